@@ -1,0 +1,33 @@
+"""Array types, and the image type that every layer passes around."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Booleans = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """Voxels of shape (x, y, z), and the 4 x 4 affine from voxel indices to RAS+ millimetres."""
+
+    data: NDArray[Any]
+    affine: Floats
+
+    @property
+    def spacing(self) -> Floats:
+        """Voxel size along each array axis, in millimetres."""
+        return np.asarray(np.linalg.norm(self.affine[:3, :3], axis=0))
+
+    @property
+    def voxel_ml(self) -> float:
+        return float(abs(np.linalg.det(self.affine[:3, :3]))) / 1000
+
+    @property
+    def total_ml(self) -> float:
+        """The volume that a mask, a probability map or a RAVENS map holds."""
+        return float(self.data.sum(dtype=np.float64)) * self.voxel_ml

@@ -1,0 +1,1 @@
+"""Who is in the study: BIDS folders, manifests, tables and images."""

@@ -1,0 +1,1 @@
+"""One T1 scan to one RAVENS map."""

@@ -1,0 +1,1 @@
+"""Maps to residuals to components to SVMs."""

@@ -1,0 +1,1 @@
+"""ROC analysis, likelihood ratios and the odds-form risk model."""

@@ -1,0 +1,28 @@
+"""Settings of the classifier and of its validation."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+
+from armsclf.settings.base import Settings
+
+
+class LearningSettings(Settings):
+    """Classifier"""
+
+    components: Literal["search", "none"] | PositiveInt = Field(
+        "search", description="Number of principal components: 'search', a number, or 'none' for no PCA."
+    )
+    scale_components: bool = Field(True, description="Scale component scores to unit variance.")
+    kernel: Literal["rbf", "linear"] = Field("rbf", description="The SVMs' kernel.")
+    rule: Literal["largest", "vote"] = Field(
+        "largest", description="Decide by the largest absolute decision value, or by majority vote."
+    )
+    controls: str | None = Field(None, description="Fit the covariates' effects on this class only.")
+    validation: Literal["k-fold", "leave-one-out", "leave-one-site-out"] = Field(
+        "k-fold", description="How people are held out."
+    )
+    folds: int = Field(5, ge=3, le=20, description="Number of folds of k-fold validation.")
+    repeats: int = Field(10, ge=1, le=1000, description="Splits whose spread is shown beside the first.")
+    permutations: int = Field(5000, ge=0, le=1_000_000, description="Permutations; 0 skips the test.")
+    seed: int = Field(0, ge=0, lt=2**32, description="Seed of the folds and the permutations.")

@@ -1,0 +1,1 @@
+"""The jobs behind the commands: output files, resuming and parallel execution."""

@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--extended", action="store_true", help="also run extended tests, and allow no skip")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--extended"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("extended")])
+        items[:] = [item for item in items if not item.get_closest_marker("extended")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--extended"):
+        report.outcome = "failed"
+        report.longrepr = f"--extended allows no skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real scans and reference values."""
+    if "ARMSCLF_TEST_DATA" not in os.environ:
+        pytest.skip("ARMSCLF_TEST_DATA does not name the folder of real data")
+    return Path(os.environ["ARMSCLF_TEST_DATA"]).resolve()
