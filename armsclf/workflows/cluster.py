@@ -1,0 +1,82 @@
+"""Running items on a Dask cluster.
+
+A Dask worker hands each item to a process of its own, as a local run does. So the thread limits and the
+results are the same, and a scan that crashes takes down neither the Dask worker nor its other tasks.
+"""
+
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+from armsclf.errors import InputError
+from armsclf.workflows.processes import Crash, ProcessPool, Task
+
+# Enough waiting items for an adaptive cluster to see that it should grow.
+_ITEMS_IN_FLIGHT = 1000
+
+_pool = ProcessPool()  # Used only within Dask workers.
+
+
+class Cluster:
+    def __init__(self, address: str, jobs: int | None) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("--scheduler needs Dask. Install it: pip install 'armsclf[dask]'") from None
+        try:
+            self._client = Client(address, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at '{address}' ({error}). "
+                "Give the address that `dask scheduler` prints, or leave out --scheduler."
+            ) from None
+        self._jobs = jobs
+
+    def open(self, task: Task, worker_gb: float) -> tuple[Callable[[Any], Any], int]:
+        # Unlike scattered data, the result of a task is made again if the workers that hold it die.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # "Sending large graph"
+            shared = self._client.submit(_receive, task.pickled, task.token, version("armsclf"), pure=False)
+
+        def submit(item: Any) -> Any:
+            return self._client.submit(_run, shared, _Opaque(item), pure=False)
+
+        return submit, self._jobs or _ITEMS_IN_FLIGHT
+
+    def result(self, future: Any) -> Any:
+        from distributed import KilledWorker
+
+        try:
+            return future.result()
+        except KilledWorker:
+            return Crash("every Dask worker that took it on was killed")
+
+    def close(self) -> None:
+        with self._client, suppress(OSError):
+            if self._client.status == "running":
+                self._client.run(_stop_idle, on_error="ignore")
+
+
+class _Opaque:
+    """Keeps Dask from looking into an item for keys and tasks."""
+
+    def __init__(self, item: object) -> None:
+        self.item = item
+
+
+def _receive(pickled: bytes, token: str, release: str) -> Task:
+    if version("armsclf") != release:
+        raise InputError(
+            f"The Dask workers run armsclf {version('armsclf')} and this command runs {release}. "
+            "Start both from the same environment."
+        )
+    return Task(pickled, token)
+
+
+def _run(task: Task, wrapped: _Opaque) -> Any:
+    return _pool.run(task, wrapped.item)
+
+
+def _stop_idle() -> None:
+    _pool.stop_idle()

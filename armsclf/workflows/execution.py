@@ -1,0 +1,185 @@
+"""Mapping a function over items, in local processes or on Dask."""
+
+import os
+import pickle
+import queue
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from typing import Any, Protocol, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from armsclf.settings.execution import ExecutionSettings
+from armsclf.workflows.allocation import default_workers
+from armsclf.workflows.environment import ONE_THREAD
+from armsclf.workflows.processes import Crash, ProcessPool, Task
+from armsclf.workflows.progress import progress
+
+__all__ = ["Crash", "WorkerError", "Workers", "start_workers"]
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class WorkerError(OSError):
+    """Workers died on an item that the run cannot do without."""
+
+
+class _Backend(Protocol):
+    def open(self, task: Task, worker_gb: float) -> tuple[Callable[[Any], Any], int]:
+        """Return a function from an item to its future, and the number of items to keep in flight."""
+
+    def result(self, future: Any) -> Any: ...
+
+    def close(self) -> None: ...
+
+
+class _ThisMachine:
+    def __init__(self, jobs: int | None) -> None:
+        self._jobs = jobs
+        self._pool = ProcessPool()
+        self._size = 0
+        self._threads: ThreadPoolExecutor | None = None
+
+    def open(self, task: Task, worker_gb: float) -> tuple[Callable[[Any], Any], int]:
+        size = self._jobs or default_workers(worker_gb)
+        if self._threads is None or size != self._size:
+            self.close()
+            self._pool, self._threads, self._size = ProcessPool(), ThreadPoolExecutor(size), size
+        return partial(self._threads.submit, self._pool.run, task), 2 * size
+
+    def result(self, future: Any) -> Any:
+        return future.result()
+
+    def close(self) -> None:
+        if self._threads is not None:
+            self._pool.kill_busy()
+            self._threads.shutdown(cancel_futures=True)
+            self._pool.stop_idle()
+
+
+class Workers:
+    """Processes that start with the first item, and serve one `map` or `attempt` after another.
+
+    `function` is pickled once and sent once to each worker, so a large argument that all items share belongs
+    in a `functools.partial`. An exception that it raises is raised again in the caller.
+    """
+
+    def __init__(self, backend: _Backend) -> None:
+        self._backend = backend
+
+    def attempt(
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        title: str = "",
+        *,
+        worker_gb: float = 0.5,
+    ) -> Iterator[tuple[Item, Result | Crash]]:
+        """Yield each item with its result as it finishes, or with a `Crash` if its worker died."""
+        items = list(items)
+        if items:
+            with progress(title, len(items)) as advance:
+                for item, result in self._results(function, items, worker_gb, in_order=False, tries=1):
+                    advance(1)
+                    yield item, result
+
+    def map(
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        title: str = "",
+        *,
+        worker_gb: float = 0.5,
+        in_order: bool = False,
+        units: Callable[[Item], int] = lambda _: 1,
+        done: int = 0,
+    ) -> Iterator[tuple[Item, Result]]:
+        """Yield each item with its result. An item whose worker dies is tried once more.
+
+        Results come as they finish, or `in_order`. Only a few are made ahead of the caller. The progress bar
+        counts each item's `units`, on top of those `done` in an earlier run.
+        """
+        items = list(items)
+        if items:
+            with progress(title, done + sum(map(units, items)), done) as advance:
+                for item, result in self._results(function, items, worker_gb, in_order, tries=2):
+                    if isinstance(result, Crash):
+                        raise WorkerError(
+                            f"{title or 'A step'} failed twice: {result.cause}. Finished work is kept. "
+                            "Run the command again with more memory or a smaller --jobs."
+                        )
+                    advance(units(item))
+                    yield item, result
+
+    def _results(
+        self,
+        function: Callable[[Item], Result],
+        items: list[Item],
+        worker_gb: float,
+        in_order: bool,
+        tries: int,
+    ) -> Iterator[tuple[Item, Result | Crash]]:
+        submit, in_flight = self._backend.open(Task(pickle.dumps(function)), worker_gb)
+        waiting = iter(range(len(items)))
+        futures: dict[int, Any] = {}
+        crashes = [0] * len(items)
+        finished: queue.SimpleQueue[int] = queue.SimpleQueue()
+
+        def start(index: int) -> None:
+            futures[index] = submit(items[index])
+            futures[index].add_done_callback(lambda _: finished.put(index))
+
+        try:
+            for index in islice(waiting, in_flight):
+                start(index)
+            while futures:
+                index = min(futures) if in_order else finished.get()
+                result = self._backend.result(futures.pop(index))
+                crashes[index] += isinstance(result, Crash)
+                if isinstance(result, Crash) and crashes[index] < tries:
+                    start(index)
+                    continue
+                for following in islice(waiting, 1):
+                    start(following)
+                yield items[index], result
+        finally:
+            for future in futures.values():
+                future.cancel()
+
+
+@contextmanager
+def start_workers(settings: ExecutionSettings) -> Iterator[Workers]:
+    """Yield workers, and kill them when the block ends. Meanwhile this process computes on one thread."""
+    backend: _Backend
+    if settings.scheduler:
+        from armsclf.workflows.cluster import Cluster
+
+        backend = Cluster(settings.scheduler, settings.jobs)
+    else:
+        backend = _ThisMachine(settings.jobs)
+    try:
+        with _one_thread():
+            yield Workers(backend)
+    finally:
+        backend.close()
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Limit the libraries that are loaded already, and through the environment those that load later."""
+    # numba refuses a change of its variable once a notebook has used it, and our kernels are serial.
+    before = {name: os.environ.get(name) for name in ONE_THREAD if name != "NUMBA_NUM_THREADS"}
+    os.environ.update(dict.fromkeys(before, "1"))
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

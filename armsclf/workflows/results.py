@@ -1,0 +1,134 @@
+"""A folder of results that is either finished or known not to be, and that never loses earlier results."""
+
+import logging
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from armsclf.errors import InputError
+from armsclf.workflows.files import read_json, write_json
+from armsclf.workflows.locks import PRIVATE_FOLDER, locked
+from armsclf.workflows.provenance import FORMAT_VERSION, Provenance, file_hash
+
+RECORD_NAME = "provenance.json"
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ResultsFolder:
+    """Where a run writes.
+
+    `finished` says that the folder already holds the results of this very run. Whatever is written into
+    `draft` appears in the folder when the block ends without an error. `scratch` outlives an interruption,
+    and is found again by a run with the same key.
+    """
+
+    finished: bool
+    draft: Path
+    scratch: Path
+
+
+@contextmanager
+def results_folder(folder: Path, provenance: Provenance) -> Iterator[ResultsFolder]:
+    with locked(folder, "results"):
+        earlier = _read_record(folder)
+        if earlier and earlier["command"] != provenance.command:
+            raise InputError(
+                f"{folder} holds the results of `armsclf {earlier['command']}`. "
+                f"Give `armsclf {provenance.command}` a folder of its own."
+            )
+        finished = earlier.get("key") == provenance.key and _is_whole(folder, earlier)
+        draft = folder / PRIVATE_FOLDER / "draft"
+        scratch = folder / PRIVATE_FOLDER / f"scratch-{provenance.key[:16]}"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        scratch.mkdir(exist_ok=True)
+        try:
+            yield ResultsFolder(finished, draft, scratch)
+            if any(draft.iterdir()):
+                _publish(draft, folder, provenance, earlier)
+            shutil.rmtree(scratch, ignore_errors=True)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def refuse_unfinished(folder: Path) -> None:
+    """Raise if a run was cut off while its files were being moved into `folder`."""
+    record = _read_record(folder)
+    if record and not record["finished"]:
+        raise InputError(
+            f"The results in {folder} are incomplete. Run `armsclf {record['command']}` again to finish them."
+        )
+
+
+def _read_record(folder: Path) -> dict[str, Any]:
+    """The record of the results in `folder`. It is empty where there is none, or the file is not ours."""
+    try:
+        record = read_json(folder / RECORD_NAME)
+    except (FileNotFoundError, ValueError):
+        return {}
+    if not isinstance(record, dict) or "armsclf" not in record.get("versions", ()):
+        return {}
+    if record["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{folder} was written by a newer armsclf. Upgrade, or choose another folder.")
+    return record
+
+
+def _is_whole(folder: Path, record: dict[str, Any]) -> bool:
+    """Whether every file is there, as it was written."""
+    return record["finished"] and all(_is_intact(folder, name, record) for name in record["files"])
+
+
+def _is_intact(folder: Path, name: str, record: dict[str, Any]) -> bool:
+    path = folder / name
+    return path.is_file() and file_hash(path) == record.get("files", {}).get(name)
+
+
+def _publish(draft: Path, folder: Path, provenance: Provenance, earlier: dict[str, Any]) -> None:
+    """Move the files in. From the first move to the last, the record says that the folder is unfinished."""
+    files = {path.relative_to(draft).as_posix(): file_hash(path) for path in _files_under(draft)}
+    if earlier.get("key") == provenance.key:
+        in_the_way = {name for name in files if not _is_intact(folder, name, earlier)}
+        kept = {name: digest for name, digest in earlier["files"].items() if (folder / name).is_file()}
+    else:
+        in_the_way, kept = {*files, *earlier.get("files", ()), RECORD_NAME}, {}
+    _move_aside(folder, in_the_way, earlier)
+
+    record = provenance.record | {"files": kept | files}
+    write_json(folder / RECORD_NAME, record | {"finished": False})
+    for name in files:
+        _move(draft / name, folder / name)
+    write_json(folder / RECORD_NAME, record | {"finished": True})
+
+
+def _move_aside(folder: Path, names: Iterable[str], earlier: dict[str, Any]) -> None:
+    inside = [name for name in sorted(names) if ".." not in Path(name).parts and not Path(name).anchor]
+    present = [name for name in inside if (folder / name).exists()]
+    if not present:
+        return
+    aside = next(path for n in count(1) if not (path := folder / f"earlier-{n}").exists())
+    if earlier:
+        if RECORD_NAME in present:
+            present.remove(RECORD_NAME)
+            write_json(aside / RECORD_NAME, earlier)
+        write_json(folder / RECORD_NAME, earlier | {"finished": False})
+    for name in present:
+        _move(folder / name, aside / name)
+        for emptied in Path(name).parents[:-1]:
+            with suppress(OSError):
+                (folder / emptied).rmdir()
+    logger.warning("%s held other results or edited files. They are now in %s.", folder, aside)
+
+
+def _files_under(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.replace(target)
