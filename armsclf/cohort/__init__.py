@@ -1,14 +1,23 @@
 """Who is in the study: BIDS folders, manifests, tables and their images."""
 
 from armsclf.cohort.fingerprints import duplicate_images, image_fingerprint, is_among
+from armsclf.cohort.identifiers import id_key, match_ids
 from armsclf.cohort.images import Grid, read_grid, read_map, read_volume
+from armsclf.cohort.joining import read_people
+from armsclf.cohort.people import People
+from armsclf.cohort.sheets import read_text
 
 __all__ = [
     "Grid",
+    "People",
     "duplicate_images",
+    "id_key",
     "image_fingerprint",
     "is_among",
+    "match_ids",
     "read_grid",
     "read_map",
+    "read_people",
+    "read_text",
     "read_volume",
 ]
