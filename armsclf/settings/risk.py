@@ -1,0 +1,91 @@
+"""Settings of the odds-form risk model."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from armsclf.settings.base import Settings, Several
+from armsclf.settings.cohort import TableSettings
+
+
+def _spell_boolean(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+# `positive = true` in a study file means the cell "true".
+_Label = Annotated[str, BeforeValidator(_spell_boolean)]
+
+
+class OutcomeSettings(Settings):
+    """Outcome"""
+
+    outcome: str | None = Field(None, description="The column of outcomes.")
+    positive: _Label | None = Field(None, description="The outcome's value that is the event to predict.")
+    negative: Several[_Label] = Field(
+        (), description="The values that count as no event, if the outcome has more than two."
+    )
+    follow_up: str | None = Field(None, description="The column of times to the event or the last contact.")
+    horizon: float | None = Field(
+        None, gt=0, description="Predict the event by this time, in the units of the follow-up column."
+    )
+
+
+class OddsSettings(Settings):
+    """Risk model"""
+
+    method: Literal["cautious", "paper"] = Field(
+        "cautious", description="Smoothed and shrunken ratios, or the 2016 procedure as published."
+    )
+    screening: bool = Field(True, description="Keep only predictors whose AUC differs from 0.5.")
+    alpha: float = Field(0.05, gt=0, lt=1, description="The p-value below which screening keeps a predictor.")
+    prior: float | None = Field(
+        None, gt=0, lt=1, description="The probability before any test. Default: the sample's event rate."
+    )
+    low_risk: float = Field(0.1, gt=0, lt=1, description="Testing stops at or below this probability.")
+    high_risk: float = Field(0.9, gt=0, lt=1, description="Testing stops at or above this probability.")
+    imaging_ratio: Literal["continuous", "binary"] = Field(
+        "continuous", description="A ratio that follows the SVM's decision value, or LR+ and LR−."
+    )
+    folds: int = Field(5, ge=2, le=20, description="Number of folds, unless --imaging supplies its own.")
+    specificity: float = Field(0.9, gt=0, lt=1, description="Report the sensitivity at this specificity.")
+    bootstraps: int = Field(2000, ge=100, le=100_000, description="Resamples behind bootstrap intervals.")
+    seed: int = Field(0, ge=0, lt=2**32, description="Seed of the folds and the resamples.")
+
+
+class RiskFitSettings(OddsSettings, OutcomeSettings, TableSettings):
+    """Stages"""
+
+    stage: Several[str] = Field((), description="The stages of testing in order, each as NAME=COLUMN,COLUMN.")
+    cutoff: Several[str] = Field(
+        (), description="Your own definitions of a positive result, such as 'gaf<=50' or 'drug_use=yes'."
+    )
+    ratios: Several[str] = Field(
+        (), description="Published ratios as COLUMN=LR+,LR-. They are neither screened nor shrunk."
+    )
+    family: str | None = Field(None, description="The column of families. A family stays in one fold.")
+    imaging: Path | None = Field(None, description="The folder of an analysis, whose SVM is the last stage.")
+    imaging_classes: Several[str] = Field(
+        (), description="The analysis's classes without and with the event, if it has more than two."
+    )
+
+    @field_validator("stage", "ratios", mode="before")
+    @classmethod
+    def _spell_mapping(cls, value: object) -> object:
+        """Take {"history": ["age", "sex"]} for "history=age,sex"."""
+        if not isinstance(value, Mapping):
+            return value
+        return [
+            f"{name}={','.join(map(str, items)) if isinstance(items, list | tuple) else items}"
+            for name, items in value.items()
+        ]
+
+
+class RiskApplySettings(OutcomeSettings, TableSettings):
+    """Applying a risk model"""
+
+    prior: float | None = Field(
+        None, gt=0, lt=1, description="Your own probability before any test. Default: the model's."
+    )
+    imaging: Path | None = Field(None, description="The output folder of `armsclf predict` for these people.")
