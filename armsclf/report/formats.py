@@ -1,0 +1,80 @@
+"""Numbers as readers see them, the same in pages, figures and the terminal."""
+
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import TypeGuard
+
+import pandas as pd
+
+ALPHA = 0.05
+UNDEFINED = "n/a"
+_SMALLEST_P = 0.0001
+
+Interval = Sequence[float | None] | None
+
+
+def is_known(value: float | None) -> TypeGuard[float]:
+    return not pd.isna(value)
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    """Fixed decimals, a true minus sign, and no negative zero."""
+    if not is_known(value):
+        return UNDEFINED
+    return f"{value:z.{digits}f}".replace("-", "−").replace("inf", "∞")
+
+
+def percent(fraction: float | None, digits: int = 1, sign: str = "%") -> str:
+    """A fraction in per cent. Only 0 and 1 themselves are shown as 0% and 100%."""
+    if not is_known(fraction):
+        return UNDEFINED
+    step = 10.0**-digits
+    if 0 < fraction < 1 and round(100 * fraction, digits) in (0, 100):
+        bound = f"<{number(step, digits)}" if fraction < 0.5 else f">{number(100 - step, digits)}"
+        return bound + sign
+    return number(100 * fraction, digits) + sign
+
+
+def interval(bounds: Interval, digits: int = 2) -> str:
+    """'0.61 to 0.83', or '' where there is no interval."""
+    if bounds is None or not all(map(is_known, bounds)):
+        return ""
+    return " to ".join(number(bound, digits) for bound in bounds)
+
+
+def percent_interval(bounds: Interval, digits: int = 1, sign: str = "%") -> str:
+    """'61.0% to 83.2%', or '' where there is no interval."""
+    if bounds is None or not all(map(is_known, bounds)):
+        return ""
+    return " to ".join(percent(bound, digits, sign) for bound in bounds)
+
+
+def p_value(p: float | None) -> str:
+    """Two significant digits, or as many more as keep p on its own side of 0.05. Never 0."""
+    if not is_known(p):
+        return UNDEFINED
+    if p < _SMALLEST_P:
+        return f"< {_SMALLEST_P}"
+    roundings = (f"{p:#.{digits}g}" for digits in count(2))
+    return next(
+        text for text in roundings if (float(text) < ALPHA, float(text) > ALPHA) == (p < ALPHA, p > ALPHA)
+    )
+
+
+def p_statement(p: float | None) -> str:
+    """'p = 0.032', 'p < 0.0001' or 'not tested'."""
+    if not is_known(p):
+        return "not tested"
+    return f"p {p_value(p)}" if p < _SMALLEST_P else f"p = {p_value(p)}"
+
+
+def counted(n: int, singular: str = "person", plural: str | None = None) -> str:
+    """'1 person', '2,000 people', '3 scans'."""
+    plural = plural or ("people" if singular == "person" else f"{singular}s")
+    return f"{n:,} {singular if n == 1 else plural}"
+
+
+def series(words: Iterable[object]) -> str:
+    """'a', 'a and b', 'a, b and c'."""
+    items = [str(word) for word in words]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

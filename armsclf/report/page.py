@@ -1,0 +1,71 @@
+"""Filling the templates: each page is one HTML file that needs nothing else."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+from functools import cache
+from html import escape
+from importlib.metadata import version
+from platform import python_version
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from armsclf.report import formats
+
+FIGURES_FOLDER = "figures"
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "nibabel", "nilearn", "antspyx", "numba")
+_FILTERS = (
+    formats.number,
+    formats.percent,
+    formats.interval,
+    formats.percent_interval,
+    formats.p_value,
+    formats.p_statement,
+    formats.counted,
+    formats.series,
+)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An embedded image, its width in the page's pixels, and the stem of its files in figures/, if any."""
+
+    address: str
+    width: int
+    stem: str | None = None
+
+
+def render_page(template: str, *, title: str, simulated: bool = False, **content: Any) -> str:
+    """Fill a template that extends base.html. Every value is escaped."""
+    return _environment().get_template(template).render(title=title, simulated=simulated, **content)
+
+
+def notebook_frame(page: str, height: int = 640) -> str:
+    """A page as `_repr_html_` should return it: in a frame, apart from the notebook's styles and scripts."""
+    # Without this base, a link to a section would load the notebook into the frame.
+    page = page.replace("<head>", '<head><base href="about:srcdoc"><style>.file{display:none}</style>', 1)
+    style = f"width:100%;height:{height}px;border:1px solid #ccc;background:#fff"
+    return f'<iframe sandbox="allow-scripts" title="Report" style="{style}" srcdoc="{escape(page)}"></iframe>'
+
+
+def data_address(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{b64encode(content).decode()}"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("armsclf.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update({function.__name__: function for function in _FILTERS})
+    environment.tests["known"] = formats.is_known
+    environment.globals.update(
+        release=version("armsclf"),
+        libraries={"Python": python_version()} | {name: version(name) for name in _LIBRARIES},
+        figures_folder=FIGURES_FOLDER,
+    )
+    return environment

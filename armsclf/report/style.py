@@ -1,0 +1,135 @@
+"""One style for every figure, and the two forms that a figure takes: journal files and a picture in a page.
+
+Nothing here touches pyplot, the backend or the user's own matplotlib settings.
+"""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib import cycler, font_manager
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+
+from armsclf.report.page import FIGURES_FOLDER, Picture, data_address
+
+# Journal columns of 89 and 183 mm, in inches.
+SINGLE_COLUMN = 3.5
+DOUBLE_COLUMN = 7.2
+DPI = 300
+
+# Okabe and Ito's colours stay apart under colour blindness; the markers do so in grey print too.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+MARKERS = ("o", "s", "^", "D", "v", "P")
+INK = "#222222"
+GREY = "#767676"
+LIGHT_GREY = "#C8C8C8"
+
+_PAGE_PIXELS_PER_INCH = 125
+_WIDER_SCRIPTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "WenQuanYi Zen Hei")
+_INSTALLED = set(font_manager.get_font_names())
+_STYLE = {
+    "font.family": ["DejaVu Sans", *(name for name in _WIDER_SCRIPTS if name in _INSTALLED)],
+    "font.size": 7,
+    "axes.titlesize": 7.5,
+    "axes.labelsize": 7.5,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 2.5,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "legend.frameon": False,
+    "legend.fontsize": 6.5,
+    "text.parse_math": False,
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "savefig.dpi": DPI,
+}
+
+
+@contextmanager
+def figure_style() -> Iterator[None]:
+    """Decorate every function that draws with `@figure_style()`. Text is then drawn literally, `$` included."""
+    with matplotlib.style.context(["default", _STYLE]):
+        yield
+
+
+class StyledFigure(Figure):
+    """A figure that keeps its style wherever it is drawn or saved, and shows itself in a notebook."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        # Tick labels are only made now.
+        with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+            super().draw(renderer)
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        with figure_style():
+            super().savefig(*args, **options)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return _png(self, dpi=2 * _PAGE_PIXELS_PER_INCH), {"width": _page_width(self)}
+
+
+def new_figure(width: float = SINGLE_COLUMN, height: float = 2.7) -> Figure:
+    """An empty figure, its size in inches, that lays out its own axes."""
+    return StyledFigure(figsize=(width, height), layout="constrained")
+
+
+def legend(parent: Axes | Figure, handles: Sequence[Artist], labels: Sequence[str], **options: Any) -> Legend:
+    """A legend that keeps labels that start with an underscore."""
+    box = parent.legend(handles, ["label"] * len(labels), **options)
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set_text(label)
+    return box
+
+
+def fitted_labels(labels: Sequence[str], width: int = 20, lines: int = 2) -> list[str]:
+    """Wrap users' labels, and cut the middle out of long ones. Labels that then look alike are numbered."""
+    fitted = [_fitted(label, width, lines) for label in labels]
+    if len(set(fitted)) == len(fitted):
+        return fitted
+    return [f"{position}: {label}" for position, label in enumerate(fitted, 1)]
+
+
+def publish(figure: Figure, name: str, folder: Path | None = None) -> Picture:
+    """Return the figure as a picture for a page. Given the page's folder, also save figures/NAME.pdf and .png."""
+    png = _png(figure, DPI)
+    if folder is not None:
+        files = folder / FIGURES_FOLDER
+        files.mkdir(parents=True, exist_ok=True)
+        (files / f"{name}.png").write_bytes(png)
+        # The PNG has settled the layout, which is most of the work.
+        with figure_style():
+            figure.set_layout_engine(None)
+        figure.savefig(files / f"{name}.pdf", metadata={"CreationDate": None})
+    return Picture(data_address(png, "image/png"), _page_width(figure), name if folder else None)
+
+
+def _fitted(label: str, width: int, lines: int) -> str:
+    label = " ".join("".join(letter if letter.isprintable() else " " for letter in label).split())
+    room = width * lines
+    if len(label) > room:
+        label = f"{label[: room // 2]}…{label[1 - room // 2 :]}"
+    return textwrap.fill(label, width)
+
+
+def _png(figure: Figure, dpi: int) -> bytes:
+    file = BytesIO()
+    figure.savefig(file, format="png", dpi=dpi)
+    return file.getvalue()
+
+
+def _page_width(figure: Figure) -> int:
+    return round(figure.get_figwidth() * _PAGE_PIXELS_PER_INCH)
