@@ -24,7 +24,7 @@ class People:
         self.ids = list(ids)
         self.source = source
         self.notes = list(notes)
-        self._index = pd.Index(self.ids, name="participant_id", dtype=object)
+        self.index = pd.Index(self.ids, name="participant_id", dtype=object)
         self._all = list(columns)
         self._namesakes: dict[str, list[Column]] = defaultdict(list)
         self._names_by_key: dict[str, list[str]] = defaultdict(list)
@@ -48,11 +48,11 @@ class People:
     def listed(self) -> set[str]:
         """The people who have a row in some table."""
         places = {id(column.places): column.places for column in self._all}.values()
-        return {one for place in places for one in self._index[place != ""]}
+        return {one for place in places for one in self.index[place != ""]}
 
     def take(self, ids: Iterable[str]) -> "People":
         ids = list(ids)
-        positions = self._index.get_indexer(ids)
+        positions = self.index.get_indexer(ids)
         if (positions < 0).any():
             raise KeyError(ids[positions.argmin()])
         return People(ids, [column.take(positions) for column in self._all], self.source, self.notes)
@@ -104,7 +104,7 @@ class People:
         return self.column(name).is_numeric
 
     def numbers(self, name: str) -> pd.Series:
-        return pd.Series(self.column(name).numbers(), index=self._index, name=name, dtype=np.float64)
+        return pd.Series(self.column(name).numbers(), index=self.index, name=name, dtype=np.float64)
 
     def categories(self, name: str) -> pd.Series:
         """Text with NA where missing. Codes are decoded by the sidecar's Levels, and sexes are M and F."""
@@ -118,7 +118,7 @@ class People:
         return self.column(name).category(typed, flag)
 
     def _series(self, values: Sequence[str | None], name: str) -> pd.Series:
-        return pd.Series(values, index=self._index, name=name, dtype="string")
+        return pd.Series(values, index=self.index, name=name, dtype="string")
 
     def _qualified(self, name: str) -> list[Column]:
         if "." not in name:

@@ -1,7 +1,6 @@
 """Turning a delimited text file or a workbook into rows of text."""
 
 import csv
-import io
 import re
 import unicodedata
 import warnings

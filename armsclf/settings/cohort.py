@@ -37,3 +37,4 @@ class SelectionSettings(Settings):
     where: Several[str] = Field((), description="Keep people who meet every condition, such as 'age<40'.")
     include: Several[str] = Field((), description="Analyse these people although their scans failed.")
     exclude: Several[str] = Field((), description="Leave these people out.")
+    describe: Several[str] = Field((), description="More columns, or patterns, for the table of groups.")

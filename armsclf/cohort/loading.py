@@ -1,0 +1,176 @@
+"""From a BIDS folder or a manifest to one record for each person. No voxel is read."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from armsclf.cohort.bids import IMAGE_SUFFIX, find_scans
+from armsclf.cohort.cells import is_placeholder, plain_code
+from armsclf.cohort.identifiers import bids_id, file_name_problems, grouped, resolve_ids
+from armsclf.cohort.joining import (
+    one_row_each,
+    people_of_folder,
+    people_of_table,
+    read_main_table,
+    rows_of_session,
+)
+from armsclf.cohort.masks import with_masks
+from armsclf.cohort.people import People
+from armsclf.cohort.records import Cohort, Kind, Participant
+from armsclf.cohort.tables import Table
+from armsclf.errors import InputError, Problems, did_you_mean, listing
+from armsclf.settings.cohort import CohortSettings
+
+_IMAGE_COLUMNS: dict[Kind, str] = {"scans": "t1w", "maps": "map"}
+
+
+def load_cohort(path: Path, settings: CohortSettings, features: Sequence[str] = ()) -> Cohort:
+    """Find everyone in a BIDS folder or a manifest. With `features`, images are not looked for.
+
+    Problems are carried in the result, and raised only if no list of people can be made.
+    """
+    notes: list[str] = []
+    problems, table_problems = Problems(), Problems()
+    if path.is_dir():
+        kind: Kind = "features" if features else "scans"
+        participants, people = _from_folder(path.absolute(), kind, settings, notes, problems, table_problems)
+    else:
+        table = _read_manifest(path, settings)
+        kind = "features" if features else _kind_of(table, problems)
+        participants = _from_manifest(table, kind, problems)
+        ids = [one.participant_id for one in participants]
+        people = people_of_table(table, ids, settings, settings.session_label, table_problems)
+
+    if settings.brain_masks and kind == "scans":
+        with problems.gathering():
+            participants = with_masks(participants, settings.brain_masks)
+    if kind != "features":
+        problems.add(*file_name_problems([one.participant_id for one in participants if one.image]))
+    if settings.participant_label:
+        with problems.gathering():
+            named = resolve_ids(settings.participant_label, people.ids, "--participant-label")
+            participants = [one for one in participants if one.participant_id in named]
+    problems.add(*_missing_files(participants))
+    if not problems.found and all(one.reason for one in participants):
+        reasons = listing(f"{one.participant_id} ({one.reason})" for one in participants)
+        problems.add(f"There is no image to work on: {reasons}.")
+    notes += [*people.notes, *_notes_on_images(participants)]
+    return Cohort(
+        kind, tuple(participants), people, tuple(notes), (*problems.found,), (*table_problems.found,)
+    )
+
+
+def _from_folder(
+    root: Path,
+    kind: Kind,
+    settings: CohortSettings,
+    notes: list[str],
+    problems: Problems,
+    table_problems: Problems,
+) -> tuple[list[Participant], People]:
+    found = find_scans(root, settings, notes, problems) if kind == "scans" else {}
+    sessions = {folder: one.session_id or settings.session_label for folder, one in found.items()}
+    if kind == "features":
+        sessions = {folder.name: settings.session_label for folder in root.glob("sub-*") if folder.is_dir()}
+    people = people_of_folder(root, sessions, settings, table_problems)
+    if not people.ids:
+        nested = sorted({path.parent for path in root.glob("*/sub-*") if path.is_dir()})
+        hint = f" Did you mean {nested[0]}?" if nested else ""
+        raise InputError(
+            f"{root} is not a BIDS folder: it has no sub-* folders.{hint} Give a BIDS folder or a manifest.",
+            *table_problems.found,
+        )
+    by_id = {one.participant_id: one for one in found.values()}
+    if len(by_id) < len(found):
+        alike = (" and ".join(group) for group in grouped(found, bids_id).values() if len(group) > 1)
+        problems.add(f"These folders name the same participant: {listing(alike)}. Rename one of each.")
+    reason = "no T1w scan" if kind == "scans" else ""
+    return [by_id.get(one) or Participant(one, reason=reason) for one in people.ids], people
+
+
+def _read_manifest(path: Path, settings: CohortSettings) -> Table:
+    if not path.exists() and not path.is_symlink():
+        hint = did_you_mean(path.name, (other.name for other in path.parent.glob("*")))
+        raise InputError(f"{path} does not exist.{hint} Give a BIDS folder or a manifest.")
+    if re.search(f"{IMAGE_SUFFIX}$", path.name):
+        raise InputError(
+            f"{path.name} is an image. List it in a manifest with columns participant_id and t1w."
+        )
+    table = read_main_table(path, settings)
+    if settings.session_label and (sessions := table.column("session_id")):
+        table = rows_of_session(table, sessions, settings.session_label)
+    return one_row_each(table, settings.session_label)
+
+
+def _kind_of(table: Table, problems: Problems) -> Kind:
+    kinds = [kind for kind, name in _IMAGE_COLUMNS.items() if table.column(name) is not None]
+    if len(kinds) > 1:
+        problems.add(f"{table.path.name} has both a 't1w' and a 'map' column. Keep the one to analyse.")
+    elif not kinds:
+        images = [
+            name
+            for name, cells in zip(table.header, table.cells[:20].T, strict=True)
+            if any(re.search(f"{IMAGE_SUFFIX}$", cell) for cell in cells)
+        ]
+        hint = f" Rename '{images[0]}' if it holds them." if images else ""
+        problems.add(
+            f"{table.path.name} has neither a 't1w' column of scans nor a 'map' column of grey-matter maps.{hint} "
+            f"To classify from its columns ({listing(table.header, most=8)}), choose them with --features."
+        )
+    return kinds[0] if kinds else "features"
+
+
+def _from_manifest(table: Table, kind: Kind, problems: Problems) -> list[Participant]:
+    def cells(name: str | None) -> list[str]:
+        found = table.column(name) if name else None
+        return ["" if is_placeholder(cell) else cell for cell in found or [""] * len(table.rows)]
+
+    def paths(name: str | None) -> list[Path | None]:
+        # Windows writes backslashes. Links stay unresolved: an annexed file is known by its link's name.
+        typed = (os.path.expanduser(cell.replace("\\", "/")) for cell in cells(name))  # noqa: PTH111
+        return [table.path.absolute().parent / path if path else None for path in typed]
+
+    column = _IMAGE_COLUMNS.get(kind)
+    sessions = [cell and "ses-" + plain_code(cell).removeprefix("ses-") for cell in cells("session_id")]
+    if column:
+        problems.add(*file_name_problems(sorted(set(filter(None, sessions)))))
+    masks = paths("mask" if kind == "scans" else None)
+    return [
+        Participant(
+            bids_id(one), session or None, image, mask, f"empty {column} cell" if column and not image else ""
+        )
+        for one, session, image, mask in zip(table.ids, sessions, paths(column), masks, strict=True)
+    ]
+
+
+def _missing_files(participants: Sequence[Participant]) -> Iterator[str]:
+    dangling, absent = [], []
+    for one in participants:
+        for path in (one.image, one.mask):
+            # Unlike Path's, these tests do not raise for a name that is too long or out of reach.
+            if path and not os.path.isfile(path):  # noqa: PTH113
+                if os.path.islink(path):  # noqa: PTH114
+                    dangling.append(path)
+                else:
+                    absent.append(f"{path} ({one.participant_id})")
+    if dangling:
+        yield (
+            f"The content of {len(dangling)} of the images is missing: they are links to nothing, such as "
+            f"{dangling[0]}. Fetch them with 'datalad get' (or 'git annex get') in the data set's folder, "
+            "or name the people whose scans you have with --participant-label."
+        )
+    if absent:
+        yield (
+            f"These files do not exist: {listing(absent, most=5)}. Paths are relative to the manifest. "
+            "Mend each path, or empty its cell."
+        )
+
+
+def _notes_on_images(participants: Sequence[Participant]) -> Iterator[str]:
+    without = grouped((one for one in participants if one.reason), lambda one: one.reason)
+    for reason, group in without.items():
+        yield f"Left out, {reason}: {listing(one.participant_id for one in group)}."
+    unmasked = [one.participant_id for one in participants if one.image and not one.mask]
+    if unmasked and any(one.mask for one in participants):
+        yield f"No brain mask is given for {listing(unmasked)}, so the built-in one is used."

@@ -1,0 +1,82 @@
+"""What loading a cohort and selecting from it return."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from armsclf.cohort.people import People
+
+Kind = Literal["scans", "maps", "features"]
+
+
+@dataclass(frozen=True)
+class Participant:
+    """IDs carry their prefixes, `sub-` and `ses-`. `reason` says why there is no image, or is empty."""
+
+    participant_id: str
+    session_id: str | None = None
+    image: Path | None = None
+    mask: Path | None = None
+    reason: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Everyone in the input, or those that `participant_label` names.
+
+    `problems` block all work. `table_problems` block only work that needs the tables.
+    """
+
+    kind: Kind
+    participants: tuple[Participant, ...]
+    people: People
+    notes: tuple[str, ...]
+    problems: tuple[str, ...]
+    table_problems: tuple[str, ...]
+
+    @property
+    def usable(self) -> tuple[Participant, ...]:
+        return tuple(one for one in self.participants if not one.reason)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Some people, with all that a classifier needs apart from their maps. Frames are indexed by ID.
+
+    Numeric covariates are float columns, and categorical ones string columns.
+    """
+
+    participants: tuple[Participant, ...]
+    labels: tuple[str | None, ...]
+    covariates: pd.DataFrame
+    site: tuple[str, ...] | None
+    family: tuple[str, ...] | None
+    features: pd.DataFrame | None
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(one.participant_id for one in self.participants)
+
+    def __len__(self) -> int:
+        return len(self.participants)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Who takes part in an analysis. If there are `problems`, only `frame` and the messages are complete."""
+
+    frame: pd.DataFrame
+    classes: tuple[str, ...]
+    training: Sample
+    unlabelled: Sample
+    left_out: dict[str, str]
+    described: pd.DataFrame
+    notes: tuple[str, ...]
+    problems: tuple[str, ...]
+
+    @property
+    def scored(self) -> Sample:
+        """Those who are scored but never trained on. For a saved model, that is everyone."""
+        return self.unlabelled

@@ -1,0 +1,302 @@
+"""Deciding who is trained on, who is only scored, and who is left out."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+
+import pandas as pd
+
+from armsclf.cohort import variables
+from armsclf.cohort.cells import is_placeholder
+from armsclf.cohort.conditions import failing
+from armsclf.cohort.identifiers import grouped, resolve_ids
+from armsclf.cohort.people import People
+from armsclf.cohort.records import Cohort, Participant, Sample, Selection
+from armsclf.errors import InputError, Problems, did_you_mean, listing
+from armsclf.settings.cohort import SelectionSettings
+
+
+def select(
+    cohort: Cohort, settings: SelectionSettings, unusable: Mapping[str, str] | None = None
+) -> Selection:
+    """Choose the people and columns of an analysis. `unusable` gives a reason for each failed scan."""
+    draft = _Draft(cohort, settings, unusable or {})
+    roles = draft.assign_roles(settings)
+    covariates = [name for name, role in roles.items() if role == "a covariate"]
+    classes = draft.read_classes(settings.target, settings.classes)
+    draft.trained = {one for one, label in draft.labels.items() if label in classes}
+
+    for name in covariates:
+        draft.read(name, "--covariates", variables.read_covariate, draft.covariates)
+    draft.read_grouping("site", settings.site)
+    draft.read_grouping("family", settings.family)
+    if cohort.kind == "features" and settings.features and draft.has_tables:
+        with draft.problems.gathering():
+            draft.read_features(variables.feature_names(draft.present, settings.features, roles, draft.notes))
+    draft.require_complete_values(of=draft.trained)
+    draft.refuse_shared_files()
+
+    training, unlabelled = draft.samples()
+    draft.explain_untrained(unlabelled)
+    if training.features is not None and len(classes) > 1:
+        with draft.problems.gathering():
+            named = {cohort.people.find(pattern) for pattern in settings.features}
+            variables.refuse_recoded_target(training.features, training.labels, named)
+    described = draft.described(training, settings.describe, [*covariates, *filter(None, [settings.site])])
+    return draft.selection(classes, training, unlabelled, described, roles)
+
+
+def select_for_model(
+    cohort: Cohort,
+    settings: SelectionSettings,
+    *,
+    classes: Sequence[str],
+    covariates: Mapping[str, Sequence[str] | None],
+    site: str | None = None,
+    features: Sequence[str] = (),
+    target: str | None = None,
+    unusable: Mapping[str, str] | None = None,
+) -> Selection:
+    """Choose the people whom a saved model can score; of `settings`, only the filters count.
+
+    `covariates` maps each name to the categories seen in training, or to None for a number.
+    A person's label is None unless it is one of `classes`.
+    """
+    draft = _Draft(cohort, settings, unusable or {})
+    if target:
+        draft.read_known_labels(target, classes)
+    for name, seen in covariates.items():
+        draft.read(name, None, partial(variables.read_model_covariate, seen=seen), draft.covariates)
+    draft.read_grouping("site", site)
+    if features and draft.has_tables:
+        with draft.problems.gathering():
+            draft.read_features(features)
+    draft.require_complete_values(of=draft.present.ids)
+    nobody, scored = draft.samples()
+    shown = [*filter(None, [target]), *covariates, *filter(None, [site])]
+    return draft.selection(tuple(classes), nobody, scored, pd.DataFrame(), shown)
+
+
+class _Draft:
+    """A selection in the making. Each step records its problems, and the later steps still run."""
+
+    def __init__(self, cohort: Cohort, settings: SelectionSettings, unusable: Mapping[str, str]) -> None:
+        self.cohort = cohort
+        self.has_tables = bool(cohort.people.columns) or not cohort.table_problems
+        self.problems = Problems()
+        self.problems.add(*cohort.problems, *cohort.table_problems)
+        self.notes: list[str] = []
+        self.left_out = {one.participant_id: one.reason for one in cohort.participants if one.reason}
+        self.only_scored: dict[str, str] = {}
+        self.labels: dict[str, str | None] = {}
+        self.trained: set[str] = set()
+        self.covariates: dict[str, pd.Series] = {}
+        self.groupings: dict[str, pd.Series] = {}
+        self.features: pd.DataFrame | None = None
+        self._apply_filters(settings, unusable)
+        self.present = cohort.people.take(one.participant_id for one in self.remaining)
+
+    @property
+    def remaining(self) -> list[Participant]:
+        return [one for one in self.cohort.participants if one.participant_id not in self.left_out]
+
+    def _leave_out(self, reasons: Mapping[str, str]) -> None:
+        self.left_out |= {
+            one.participant_id: reasons[one.participant_id]
+            for one in self.remaining
+            if one.participant_id in reasons
+        }
+
+    def _apply_filters(self, settings: SelectionSettings, unusable: Mapping[str, str]) -> None:
+        people = self.cohort.people
+        with self.problems.gathering():
+            resolve_ids(settings.include, people.ids, "--include")
+        with self.problems.gathering():
+            self._leave_out(dict.fromkeys(resolve_ids(settings.exclude, people.ids, "--exclude"), "excluded"))
+        # Values are read only from those still in, so that --exclude gets round a bad cell.
+        candidates = people.take(one for one in people.ids if self.left_out.get(one) != "excluded")
+        for condition in settings.where if self.has_tables else ():
+            with self.problems.gathering():
+                self._leave_out(failing(candidates, condition))
+        self._leave_out(unusable)
+        if not self.remaining and not self.cohort.problems:
+            reasons = listing(sorted(set(self.left_out.values())), most=5)
+            self.problems.add(f"Nobody is left to analyse. The reasons are: {reasons}.")
+
+    def assign_roles(self, settings: SelectionSettings) -> dict[str, str]:
+        """Give each column one role. A site that is also listed as a covariate is just the site."""
+        covariates = [name for name in settings.covariates if name.lower() != "none"]
+        if covariates and len(covariates) < len(settings.covariates):
+            self.problems.add("--covariates takes either 'none' or columns, not both.")
+        roles: dict[str, str] = {}
+        taken: dict[str, str] = {}
+        wishes = [
+            (settings.target, "the target"),
+            (settings.site, "the site"),
+            (settings.family, "the family"),
+        ]
+        for name, role in [*wishes, *((name, "a covariate") for name in covariates)]:
+            if name and (column := self.present.find(name) or name) not in taken:
+                roles[name] = taken[column] = role
+            elif name and taken[column] == "the target":
+                way_out = " Choose other --covariates, or 'none'." if role == "a covariate" else ""
+                self.problems.add(f"Column '{name}' cannot be both the target and {role}.{way_out}")
+        return roles
+
+    def read_classes(self, target: str, typed: Sequence[str]) -> tuple[str, ...]:
+        classes: tuple[str, ...] = ()
+        if not self.has_tables:
+            return classes
+        with self.problems.gathering():
+            everyone = self.cohort.people.column(self.cohort.people.resolve(target, "--target"))
+            # The whole table decides the spellings, so that they do not depend on who is left out.
+            labels = dict(
+                zip(self.cohort.people.ids, everyone.categories(decode=False, distinct=typed), strict=True)
+            )
+            self.labels = {one: labels[one] for one in self.present.ids}
+            classes = variables.read_classes(everyone, typed) or (
+                *sorted(set(filter(None, self.labels.values()))),
+            )
+            if not typed and (doubtful := [name for name in classes if is_placeholder(name)]):
+                self.notes.append(
+                    f"'{doubtful[0]}' in column '{target}' is read as a class. If it means missing, write n/a "
+                    "or leave it out of --classes."
+                )
+            if self.labels:
+                variables.check_classes(target, classes, set(self.labels.values()))
+        return classes
+
+    def read_known_labels(self, target: str, classes: Sequence[str]) -> None:
+        with self.problems.gathering():
+            column = self.present.column(self.present.resolve(target, "--target"))
+            labels = column.categories(decode=False, distinct=classes)
+            known = variables.as_model_classes(column, set(filter(None, labels)), classes, self.notes)
+            self.labels = {
+                one: known.get(label or "") for one, label in zip(self.present.ids, labels, strict=True)
+            }
+
+    def read(
+        self,
+        name: str,
+        flag: str | None,
+        reader: Callable[[People, str], pd.Series],
+        into: dict[str, pd.Series],
+    ) -> None:
+        if not self.has_tables:
+            return
+        with self.problems.gathering():
+            if flag is None and self.present.find(name) is None:
+                raise InputError(
+                    f"The model needs the column '{name}', which {self.present.source} does not have."
+                    f"{did_you_mean(name, self.present.columns)} Add it, or give a table that has it with --table."
+                )
+            self.present.resolve(name, flag)
+            into[name] = reader(self.present, name)
+
+    def read_grouping(self, role: str, name: str | None) -> None:
+        found: dict[str, pd.Series] = {}
+        if name:
+            self.read(name, f"--{role}", People.categories, found)
+        for values in found.values():
+            # Someone without a family is a family of one.
+            alone = pd.Series(values.index + " alone", index=values.index)
+            self.groupings[role] = values.fillna(alone) if role == "family" else values
+
+    def read_features(self, names: Sequence[str]) -> None:
+        self.features = variables.read_features(self.present, names)
+
+    def require_complete_values(self, of: Iterable[str]) -> None:
+        """A gap is a problem for the people named. Anyone else with one is just not scored."""
+        needed, listed = set(of), self.present.listed
+        gaps = {str(one.name): one.isna() for one in (*self.covariates.values(), *self.groupings.values())}
+        if self.features is not None and (missing := self.features.isna()).any(axis=None):
+            gaps[listing(self.features.columns[missing.any()], most=3)] = missing.any(axis=1)
+        for name, is_missing in gaps.items():
+            ids = list(is_missing.index[is_missing])
+            self._leave_out(
+                {one: f"no value for {name}" if one in listed else "not in the table" for one in ids}
+            )
+            if lacking := [one for one in ids if one in needed]:
+                self.problems.add(
+                    f"Column '{name}' of {self.present.source} has no value for {listing(lacking)}. "
+                    "Fill it in, leave these people out with --exclude, or do without the column."
+                )
+
+    def refuse_shared_files(self) -> None:
+        with_image = (one for one in self.remaining if one.image)
+        for group in grouped(with_image, lambda one: os.path.normpath(str(one.image))).values():
+            if len(group) > 1:
+                self.problems.add(
+                    f"{listing(one.participant_id for one in group)} have the same image, {group[0].image}, which "
+                    "would leak across folds. Mend the manifest, or keep one of them with --exclude."
+                )
+
+    def samples(self) -> tuple[Sample, Sample]:
+        """Those to train on, and the rest."""
+        parts = grouped(self.remaining, lambda one: "in" if one.participant_id in self.trained else "out")
+        return self._sample(parts["in"]), self._sample(parts["out"])
+
+    def _sample(self, participants: Sequence[Participant]) -> Sample:
+        ids = [one.participant_id for one in participants]
+        groupings = {role: tuple(values.loc[ids]) for role, values in self.groupings.items()}
+        return Sample(
+            tuple(participants),
+            tuple(self.labels.get(one) for one in ids),
+            pd.DataFrame(self.covariates, index=self.present.index).loc[ids],
+            groupings.get("site"),
+            groupings.get("family"),
+            None if self.features is None else self.features.loc[ids],
+        )
+
+    def described(self, training: Sample, patterns: Sequence[str], defaults: Sequence[str]) -> pd.DataFrame:
+        """The columns for the table of groups: covariates and site, then those that were asked for."""
+        people = self.cohort.people.take(training.ids)
+        read = {str(one.name): one for one in (*self.covariates.values(), *self.groupings.values())}
+        columns = {name: read[name].loc[people.ids] for name in defaults if name in read}
+        with self.problems.gathering():
+            shown = {people.find(name) for name in columns}
+            for name in people.matching(patterns if self.has_tables else (), "--describe"):
+                if name not in shown:
+                    with self.problems.gathering():
+                        columns[name] = variables.read_variable(people, name)
+        return pd.DataFrame(columns, index=people.index)
+
+    def explain_untrained(self, others: Sample) -> None:
+        listed = self.present.listed
+        for one, label in zip(others.ids, others.labels, strict=True):
+            cause = f"class '{label}' is not analysed" if label else "no label"
+            self.only_scored[one] = (
+                f"{cause if one in listed else 'not in the table'}: scored, but not trained on"
+            )
+
+    def selection(
+        self,
+        classes: tuple[str, ...],
+        training: Sample,
+        others: Sample,
+        described: pd.DataFrame,
+        shown: Iterable[str],
+    ) -> Selection:
+        frame = _cohort_frame(self.cohort, self.left_out | self.only_scored, shown)
+        notes = (*self.cohort.notes, *self.notes)
+        return Selection(
+            frame, classes, training, others, self.left_out, described, notes, (*self.problems.found,)
+        )
+
+
+def _cohort_frame(cohort: Cohort, reasons: Mapping[str, str], shown: Iterable[str]) -> pd.DataFrame:
+    ids = [one.participant_id for one in cohort.participants]
+    frame = pd.DataFrame(
+        {
+            "participant_id": ids,
+            "session_id": [one.session_id for one in cohort.participants],
+            "image": [one.image and str(one.image) for one in cohort.participants],
+            "included": [one not in reasons for one in ids],
+            "reason": [reasons.get(one, "") for one in ids],
+        }
+    )
+    for name in shown:
+        with suppress(InputError):  # It is among the selection's problems.
+            frame[f"{name}_as_read" if name in frame else name] = cohort.people.text(name).loc[ids].array
+    return frame
