@@ -11,9 +11,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from armsclf.errors import InputError
 from armsclf.settings.base import Settings
 from armsclf.settings.execution import ExecutionSettings
-from armsclf.workflows.files import plain
+from armsclf.workflows.files import plain, read_json
 
 FORMAT_VERSION = 1
 _PACKAGES = "armsclf antspyx nibabel nilearn numba numpy pandas scikit-learn scipy"
@@ -52,6 +53,18 @@ def provenance(
         "inputs": {name: {**places.get(name, {}), "sha256": digest} for name, digest in hashes.items()},
     }
     return Provenance(command, key, plain(record))
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """A stored record. It is empty where there is none, or the file is not one of ours."""
+    try:
+        record = read_json(path)
+        release, stored_format = record["versions"]["armsclf"], record["format_version"]
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return {}
+    if stored_format > FORMAT_VERSION:
+        raise InputError(f"{path} is from a newer armsclf, {release}. Upgrade, or choose another folder.")
+    return record
 
 
 @cache

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from armsclf.errors import InputError
-from armsclf.workflows.files import read_json, write_json
+from armsclf.workflows.files import write_json
 from armsclf.workflows.locks import PRIVATE_FOLDER, locked
-from armsclf.workflows.provenance import FORMAT_VERSION, Provenance, file_hash
+from armsclf.workflows.provenance import Provenance, file_hash, read_record
 
 RECORD_NAME = "provenance.json"
 
@@ -36,7 +36,7 @@ class ResultsFolder:
 @contextmanager
 def results_folder(folder: Path, provenance: Provenance) -> Iterator[ResultsFolder]:
     with locked(folder, "results"):
-        earlier = _read_record(folder)
+        earlier = read_record(folder / RECORD_NAME)
         if earlier and earlier["command"] != provenance.command:
             raise InputError(
                 f"{folder} holds the results of `armsclf {earlier['command']}`. "
@@ -59,24 +59,11 @@ def results_folder(folder: Path, provenance: Provenance) -> Iterator[ResultsFold
 
 def refuse_unfinished(folder: Path) -> None:
     """Raise if a run was cut off while its files were being moved into `folder`."""
-    record = _read_record(folder)
+    record = read_record(folder / RECORD_NAME)
     if record and not record["finished"]:
         raise InputError(
             f"The results in {folder} are incomplete. Run `armsclf {record['command']}` again to finish them."
         )
-
-
-def _read_record(folder: Path) -> dict[str, Any]:
-    """The record of the results in `folder`. It is empty where there is none, or the file is not ours."""
-    try:
-        record = read_json(folder / RECORD_NAME)
-    except (FileNotFoundError, ValueError):
-        return {}
-    if not isinstance(record, dict) or "armsclf" not in record.get("versions", ()):
-        return {}
-    if record["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{folder} was written by a newer armsclf. Upgrade, or choose another folder.")
-    return record
 
 
 def _is_whole(folder: Path, record: dict[str, Any]) -> bool:
