@@ -1,0 +1,62 @@
+import sys
+from functools import partial
+
+import psutil
+import pytest
+
+from armsclf.errors import InputError
+from armsclf.settings.execution import ExecutionSettings
+from armsclf.workflows.execution import Crash, start_workers
+from tests.workflows import worker_tasks as tasks
+from tests.workflows.dask_cluster import dask_cluster
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with dask_cluster(tmp_path_factory.mktemp("cluster") / "dask") as running:
+        yield running
+
+
+@pytest.fixture
+def workers(cluster):
+    with start_workers(ExecutionSettings(scheduler=cluster[0])) as workers:
+        yield workers
+
+
+@pytest.mark.extended
+def test_a_crash_on_dask_costs_only_its_item(workers):
+    results = dict(workers.attempt(tasks.square_unless_13, range(30)))
+    assert isinstance(results.pop(13), Crash)
+    assert results == {n: n * n for n in range(30) if n != 13}
+
+
+@pytest.mark.extended
+def test_dask_leaves_items_as_they_are_and_keeps_their_order(workers):
+    items = [(len, "looks like a task"), ["a", "list"], {"a": 1}, "text"]
+    assert [result for _, result in workers.map(repr, items, in_order=True)] == list(map(repr, items))
+
+
+@pytest.mark.extended
+def test_an_exception_on_dask_reaches_the_caller_with_its_type(workers):
+    with pytest.raises(FileNotFoundError):
+        list(workers.map(partial(tasks.announce_and_sleep, "/no/such/folder", 0), [1]))
+
+
+@pytest.mark.extended
+def test_a_shared_argument_reaches_each_dask_worker_once_and_no_process_lingers(cluster, tmp_path):
+    with start_workers(ExecutionSettings(scheduler=cluster[0])) as workers:
+        pids = {pid for _, pid in workers.map(tasks.CountsArrivals(tmp_path), range(40))}
+    assert len(list(tmp_path.iterdir())) == len(pids) <= 2
+    assert not any(map(psutil.pid_exists, pids))
+
+
+@pytest.mark.extended
+def test_a_malformed_address_is_an_input_error():
+    with pytest.raises(InputError, match="No Dask scheduler"):
+        start_workers(ExecutionSettings(scheduler="tcp://127.0.0.1:port")).__enter__()
+
+
+def test_without_dask_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError, match=r"armsclf\[dask\]"):
+        start_workers(ExecutionSettings(scheduler="tcp://127.0.0.1:0")).__enter__()
