@@ -77,6 +77,34 @@ def simulate_head(
     return SimulatedHead(*(Volume(data, affine) for data in (t1, *fractions[[GREY, WHITE, CSF]])))
 
 
+def simulate_map(seed: int, *, spacing: float = 4.0, losses: Sequence[GreyMatterLoss] = ()) -> Volume:
+    """A ready grey-matter map in MNI space, such as the imaging chain would give for a simulated head."""
+    rng = np.random.default_rng(seed)
+    mean = _mean_map(spacing)
+    shape = mean.data.shape
+    grey = mean.data * np.exp(0.08 * _field(rng, 8, shape) + 0.15 * _field(rng, 30, shape))
+    voxels = np.argwhere(grey > 0)
+    for loss in losses:
+        grey[tuple(_within(loss, voxels, mean.affine).T)] *= 1 - loss.fraction
+    return Volume(grey, mean.affine)
+
+
+@cache
+def _mean_map(spacing: float) -> Volume:
+    head, _ = _template_head()
+    shape = tuple(int(length) for length in np.array([180, 216, 180]) // spacing + 1)
+    affine = from_matvec(spacing * np.eye(3), [-90, -126, -72])
+    blurred = ndimage.gaussian_filter((head.data == GREY).astype(np.float32), spacing / 2)
+    to_head = np.linalg.inv(head.affine) @ affine
+    return Volume(0.75 * ndimage.affine_transform(blurred, to_head, output_shape=shape, order=1), affine)
+
+
+def _within(loss: GreyMatterLoss, voxels: Integers, affine: Floats) -> Integers:
+    return np.asarray(
+        voxels[np.linalg.norm(apply_affine(affine, voxels) - loss.centre, axis=1) <= loss.radius]
+    )
+
+
 @cache
 def _template_head() -> tuple[Volume, Floats]:
     """Tissue labels of a whole head at 1 mm, and the template's T1 on the same grid."""
@@ -119,8 +147,7 @@ def _with_losses(losses: Sequence[GreyMatterLoss]) -> Volume:
     head, t1 = _template_head()
     labels = head.data.copy()
     for loss in losses:
-        voxels = np.argwhere(labels == GREY)
-        near = voxels[np.linalg.norm(apply_affine(head.affine, voxels) - loss.centre, axis=1) <= loss.radius]
+        near = _within(loss, np.argwhere(labels == GREY), head.affine)
         # The darkest grey matter borders on fluid, so the cortex thins from the outside.
         outermost = np.argsort(t1[tuple(near.T)], kind="stable")[: round(loss.fraction * len(near))]
         labels[tuple(near[outermost].T)] = CSF

@@ -1,0 +1,170 @@
+"""The command line: arguments in, one call, exit code out."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, NoReturn, get_origin
+
+from pydantic.fields import FieldInfo
+
+from armsclf import commands
+from armsclf.errors import InputError, did_you_mean
+from armsclf.settings.base import Settings
+from armsclf.settings.risk import RiskApplySettings, RiskFitSettings
+from armsclf.settings.run import DemoSettings, PredictSettings, RunSettings
+from armsclf.settings.study import SECTIONS, flag
+from armsclf.workflows.environment import process_environment
+
+DONE, SYSTEM_FAILURE, BAD_INPUT, SOME_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
+RESUME = "Finished work is kept: repeat the command to go on."
+
+
+@dataclass(frozen=True)
+class Command:
+    function: Callable[..., Any]
+    settings: type[Settings]
+    arguments: dict[str, str]
+
+    @property
+    def purpose(self) -> str:
+        return (self.function.__doc__ or "").split("\n")[0].replace("`out`", "OUT")
+
+
+_INPUT = {"INPUT": "A BIDS folder, or a manifest of scans, ready maps or features."}
+_TABLE = {"TABLE": "A clinical table, or a BIDS folder."}
+_OUT = {"OUT": "The folder to write to."}
+COMMANDS = {
+    "demo": Command(commands.demo, DemoSettings, _OUT),
+    "run": Command(commands.run, RunSettings, _INPUT | _OUT),
+    "predict": Command(commands.predict, PredictSettings, {"MODEL": "A model.armsclf file."} | _INPUT | _OUT),
+    "risk fit": Command(commands.risk_fit, RiskFitSettings, _TABLE | _OUT),
+    "risk apply": Command(
+        commands.risk_apply, RiskApplySettings, {"MODEL": "A model.json file."} | _TABLE | _OUT
+    ),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    os.environ.update(process_environment())
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except InputError as error:
+        for problem in error.problems:
+            print(f"error: {problem}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print(f"Interrupted. {RESUME}", file=sys.stderr)
+        return INTERRUPTED
+    except (OSError, MemoryError) as error:
+        print(f"error: {str(error) or 'Out of memory.'}\n{RESUME}", file=sys.stderr)
+        return SYSTEM_FAILURE
+
+
+def _dispatch(words: list[str]) -> int:
+    name = " ".join(words[: 2 if words[:1] == ["risk"] else 1])
+    if name == "--version":
+        print(f"armsclf {version('armsclf')}")
+        return DONE
+    if name.removeprefix("risk ") in ("-h", "--help"):
+        print(_overview())
+        return DONE
+    if name not in COMMANDS:
+        complaint = f"'{name}' is not a command.{did_you_mean(name, COMMANDS)}" if name else "Name a command."
+        raise InputError(f"{complaint}\n\n{_overview()}")
+
+    command = COMMANDS[name]
+    values = _parse(name, words[len(name.split()) :])
+    result = command.function(*(values.pop(argument) for argument in command.arguments), **values)
+
+    from rich.console import Console
+
+    Console(highlight=False, markup=False, emoji=False).print(result.summary())
+    return SOME_FAILED if getattr(result, "failed", ()) else DONE
+
+
+def _overview() -> str:
+    lines = "\n".join(f"  {name:<11} {command.purpose}" for name, command in COMMANDS.items())
+    return (
+        f"usage: armsclf COMMAND ...\n\n{lines}\n\n"
+        "'armsclf COMMAND --help' lists a command's options, and 'armsclf --version' gives the version.\n"
+        "Exit codes: 0 done; 2 bad usage or input; 3 done, but some participants failed."
+    )
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See '{self.prog} --help'.")
+
+
+def _parse(name: str, words: list[str]) -> dict[str, Any]:
+    """Only what was typed: defaults come later, so that a study file can take their place."""
+    command = COMMANDS[name]
+    is_run = command.settings is RunSettings
+    parser = _Parser(
+        prog=f"armsclf {name}",
+        usage=f"%(prog)s {' '.join(command.arguments)}{' [participant|group]' * is_run} [options]",
+        description=command.purpose,
+        allow_abbrev=False,
+    )
+    for argument, meaning in command.arguments.items():
+        parser.add_argument(argument, help=meaning)
+    if is_run:
+        parser.add_argument(
+            "level", nargs="?", help="Only make the maps, or only analyse them. Default: both."
+        )
+    if command.settings in SECTIONS:
+        parser.add_argument("--study", metavar="FILE", help="A TOML file of settings. Flags override it.")
+    for title, fields in grouped_fields(command.settings).items():
+        group = parser.add_argument_group(title)
+        for setting, field in fields.items():
+            group.add_argument(flag(setting), help=help_text(field).replace("%", "%%"), **_shape(field))
+
+    parsed, unknown = parser.parse_known_intermixed_args([_hyphenated(word) for word in words])
+    if unknown:
+        flags = [*map(flag, command.settings.model_fields), "--study", "--help"]
+        strays = [word.split("=")[0] for word in unknown if word.startswith("-")] or unknown
+        raise InputError(*(f"armsclf {name} does not take '{w}'.{did_you_mean(w, flags)}" for w in strays))
+    return {key: value for key, value in vars(parsed).items() if value is not None}
+
+
+def _hyphenated(word: str) -> str:
+    """BIDS Apps spell flags with underscores."""
+    name, equals, value = word.partition("=")
+    return name.replace("_", "-") + equals + value if word.startswith("--") else word
+
+
+def _shape(field: FieldInfo) -> dict[str, Any]:
+    if field.annotation is bool:
+        return {"action": argparse.BooleanOptionalAction if field.default else "store_true", "default": None}
+    metavar = "PATH" if "Path" in repr(field.annotation) else "VALUE"
+    if get_origin(field.annotation) is tuple:
+        return {"nargs": "+", "action": "extend", "metavar": metavar}
+    return {"metavar": metavar}
+
+
+def grouped_fields(model: type[Settings]) -> dict[str, dict[str, FieldInfo]]:
+    """A command's settings, under the title of the group that defines each."""
+    groups: dict[str, dict[str, FieldInfo]] = {}
+    for group in model.__mro__:
+        names = [name for name in vars(group).get("__annotations__", ()) if name in model.model_fields]
+        if names:
+            groups[(group.__doc__ or "").split("\n")[0]] = {name: model.model_fields[name] for name in names}
+    return groups
+
+
+def help_text(field: FieldInfo) -> str:
+    choices = getattr(field.annotation, "__args__", ())
+    text = field.description or ""
+    if choices and all(isinstance(choice, str) for choice in choices):
+        text += f" One of: {', '.join(choices)}."
+    if field.is_required() or field.default is None or field.default is False or field.default == ():
+        return text
+    default = (
+        field.default
+        if isinstance(field.default, tuple)
+        else ["on" if field.default is True else field.default]
+    )
+    return f"{text} Default: {' '.join(map(str, default))}."
