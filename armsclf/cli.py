@@ -77,7 +77,8 @@ def _dispatch(words: list[str]) -> int:
 
     command = COMMANDS[name]
     values = _parse(name, words[len(name.split()) :])
-    result = command.function(*(values.pop(argument) for argument in command.arguments), **values)
+    places = [values.pop(argument) for argument in command.arguments]
+    result = command.function(*places, **values)
 
     from rich.console import Console
 

@@ -70,7 +70,8 @@ def _complaint(model: type[Settings], values: Mapping[str, Any], name: str, mess
         return f"There is no setting '{name}'.{did_you_mean(name, model.model_fields)}"
     if name not in values:
         return f"{flag(name)} is needed. {model.model_fields[name].description}"
-    expected = ", or ".join(dict.fromkeys(message.removeprefix("Input should be ") for message in messages))
+    kinds = (message.removeprefix("Input should be ").split(", unable to")[0] for message in messages)
+    expected = ", or ".join(dict.fromkeys(kinds))
     quoted = [word for message in messages for word in message.split("'")[1::2]]
     verb = "should be " if messages[0].startswith("Input should be ") else "is not valid: "
     hint = did_you_mean(str(values[name]), quoted)
