@@ -1,0 +1,201 @@
+"""How good a set of risks is: the same measures for held-out, in-sample and external people."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from armsclf.arrays import Booleans, Floats
+from armsclf.odds.bootstrap import sensitivity_at_specificity
+from armsclf.odds.calibration import (
+    Calibration,
+    DecisionCurve,
+    decision_curve,
+    log_losses,
+    measure_calibration,
+    squared_errors,
+)
+from armsclf.odds.delong import Aucs, Comparison, paired_aucs
+from armsclf.odds.estimates import Estimate, mean, proportion
+from armsclf.odds.folds import comparable_folds
+from armsclf.odds.ratios import Accuracy, Counts, accuracy, posterior
+from armsclf.odds.staging import RISK_GROUPS, Risks
+from armsclf.odds.validation import Scoring
+from armsclf.settings.risk import OddsSettings
+
+
+@dataclass(frozen=True)
+class RiskGroup:
+    name: str
+    n: int
+    events: int
+    rate: Estimate
+
+
+@dataclass(frozen=True)
+class StageResult:
+    """The state after a stage if everyone takes it, and how many staged testing would send to it."""
+
+    name: str
+    auc: Estimate
+    brier: float
+    n_tested: int
+
+
+@dataclass(frozen=True)
+class StagedTesting:
+    auc: Estimate
+    brier: float
+    n_undecided: int
+    risk_groups: list[RiskGroup]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    auc: Estimate
+    auc_over_folds: bool
+    brier: float
+    log_loss: float
+    prior_brier: float
+    prior_log_loss: float
+    calibration: Calibration
+    decision_curve: DecisionCurve
+    risk_groups: list[RiskGroup]
+    stages: list[StageResult]
+    staged: StagedTesting
+
+
+@dataclass(frozen=True)
+class Gain:
+    """Two sets of risks on the same people. Changes are the second minus the first."""
+
+    n: int
+    events: int
+    auc_before: Estimate
+    auc_after: Estimate
+    auc_change: Estimate
+    p_value: float
+    brier_change: Estimate
+    log_loss_change: Estimate
+    settled_rightly: int
+    settled_wrongly: int
+
+
+@dataclass(frozen=True)
+class Combination:
+    """Some stages alone. `threshold` is a probability; held out, each fold has its own, and this is NaN."""
+
+    stages: tuple[str, ...]
+    auc: Estimate
+    threshold: float
+    at_threshold: Accuracy
+    sensitivity_at_specificity: Estimate
+
+
+@dataclass(frozen=True)
+class Combinations:
+    """Every combination, all stages last, and DeLong's test of each pair by their positions."""
+
+    each: list[Combination]
+    comparisons: dict[tuple[int, int], Comparison]
+
+
+def assess(risks: Risks, events: Booleans) -> Assessment:
+    """Discrimination, calibration, net benefit and staging. Both outcomes must occur."""
+    probability, staged = risks.probability, risks.staged()
+    aucs = _aucs([*risks.evidence.T, staged.evidence[:, -1]], risks, events)
+    stages = zip(risks.stages, risks.by_stage.T, risks.tested.sum(axis=0).tolist(), strict=True)
+    staged_groups = _risk_groups(staged, events)
+    return Assessment(
+        auc=aucs.estimate(-2),
+        auc_over_folds=comparable_folds(risks.folds, events) is not None,
+        brier=_brier(probability, events),
+        log_loss=float(log_losses(probability, events).mean()),
+        prior_brier=_brier(risks.prior, events),
+        prior_log_loss=float(log_losses(risks.prior, events).mean()),
+        calibration=measure_calibration(probability, events),
+        decision_curve=decision_curve(probability, events),
+        risk_groups=_risk_groups(risks, events),
+        stages=[
+            StageResult(name, aucs.estimate(index), _brier(so_far, events), n_tested)
+            for index, (name, so_far, n_tested) in enumerate(stages)
+        ],
+        staged=StagedTesting(
+            aucs.estimate(-1), _brier(staged.probability, events), staged_groups[1].n, staged_groups
+        ),
+    )
+
+
+def gain(before: Risks, after: Risks, events: Booleans) -> Gain:
+    aucs = _aucs([before.evidence[:, -1], after.evidence[:, -1]], after, events)
+    comparison = aucs.compare(1, 0)
+    was_open = before.group_of(before.probability) == "intermediate"
+    group = after.group_of(after.probability)[was_open]
+    rightly = group == np.where(events[was_open], "high", "low")
+    return Gain(
+        n=len(events),
+        events=int(events.sum()),
+        auc_before=aucs.estimate(0),
+        auc_after=aucs.estimate(1),
+        auc_change=comparison.difference,
+        p_value=comparison.p_value,
+        brier_change=mean(
+            squared_errors(after.probability, events) - squared_errors(before.probability, events)
+        ),
+        log_loss_change=mean(log_losses(after.probability, events) - log_losses(before.probability, events)),
+        settled_rightly=int(rightly.sum()),
+        settled_wrongly=int((~rightly & (group != "intermediate")).sum()),
+    )
+
+
+def gain_of_last_stage(risks: Risks, events: Booleans, took_it: Booleans) -> tuple[Gain, Gain]:
+    """What the last stage adds among those who took it, and among those of them whom staging sends to it."""
+    before = risks.without_last_stage()
+    everyone, still_open = (
+        gain(before.take(people), risks.take(people), events[people])
+        for people in (took_it, took_it & risks.tested[:, -1])
+    )
+    return everyone, still_open
+
+
+def assess_combinations(scoring: Scoring, settings: OddsSettings) -> Combinations:
+    """Each set of stages as a test of its own. Thresholds come from training people only."""
+    events, positions = scoring.events, range(len(scoring.stages))
+    subsets = [subset for size in positions for subset in itertools.combinations(positions, size + 1)]
+    all_risks = [scoring.risks(subset) for subset in subsets]
+    totals = [risks.evidence[:, -1] for risks in all_risks]
+    aucs = _aucs(totals, all_risks[0], events)
+    each = []
+    for index, (subset, risks, total) in enumerate(zip(subsets, all_risks, totals, strict=True)):
+        thresholds = scoring.thresholds(subset)
+        has_one = scoring.folds is None and np.isfinite(thresholds[0])
+        each.append(
+            Combination(
+                risks.stages,
+                aucs.estimate(index),
+                float(posterior(risks.prior[0], thresholds[0])) if has_one else math.nan,
+                accuracy(Counts.of(total > thresholds, events)),
+                sensitivity_at_specificity(
+                    total, events, settings.specificity, settings.bootstraps, settings.seed
+                ),
+            )
+        )
+    pairs = itertools.combinations(range(len(subsets)), 2)
+    return Combinations(each, {pair: aucs.compare(*pair) for pair in pairs})
+
+
+def _aucs(scores: Sequence[Floats], risks: Risks, events: Booleans) -> Aucs:
+    # Scores leave the prior out. It falls as a fold's own events rise, which would drag a pooled AUC down.
+    return paired_aucs(np.array(scores), events, comparable_folds(risks.folds, events))
+
+
+def _brier(probability: Floats, events: Booleans) -> float:
+    return float(squared_errors(probability, events).mean())
+
+
+def _risk_groups(risks: Risks, events: Booleans) -> list[RiskGroup]:
+    groups = risks.group_of(risks.probability)
+    counts = ((name, int((groups == name).sum()), int(events[groups == name].sum())) for name in RISK_GROUPS)
+    return [RiskGroup(name, n, happened, proportion(happened, n)) for name, n, happened in counts]

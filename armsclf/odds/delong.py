@@ -1,0 +1,74 @@
+"""AUCs of several scores on the same people, with DeLong's covariance, within folds or overall."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from armsclf.arrays import Floats, Integers
+from armsclf.odds.estimates import Estimate, normal_estimate, normal_p_value
+from armsclf.odds.roc import as_events, has_both, roc_curve
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The first AUC minus the second."""
+
+    difference: Estimate
+    z: float
+    p_value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Aucs:
+    areas: Floats
+    covariance: Floats
+
+    def estimate(self, index: int) -> Estimate:
+        return normal_estimate(float(self.areas[index]), float(self.covariance[index, index]), 0, 1)
+
+    def compare(self, first: int, second: int) -> Comparison:
+        covariance = self.covariance
+        difference = round(float(self.areas[first] - self.areas[second]), 14)
+        variance = covariance[first, first] + covariance[second, second] - 2 * covariance[first, second]
+        variance = max(float(variance), 0.0)
+        z = difference / math.sqrt(variance) if variance else math.nan
+        return Comparison(
+            normal_estimate(difference, variance, -1, 1), z, normal_p_value(difference, variance)
+        )
+
+
+def paired_aucs(scores: ArrayLike, events: ArrayLike, folds: Integers | None = None) -> Aucs:
+    """The AUC of each row of `scores`, where higher means the event, among people who have every score.
+
+    With `folds`, people are compared only within their fold, and the folds' AUCs are averaged.
+    """
+    rows, outcomes = np.atleast_2d(np.asarray(scores, dtype=float)), as_events(events)
+    groups = np.zeros(len(outcomes), dtype=int) if folds is None else folds
+    complete = ~np.isnan(rows).any(axis=0)
+    placements, weights = np.zeros_like(rows), np.zeros(len(outcomes))
+    for group in np.unique(groups):
+        inside = complete & (groups == group)
+        happened = outcomes[inside]
+        if has_both(happened):
+            weights[inside] = 1 / np.where(happened, happened.sum(), (~happened).sum())
+            for row, placed in zip(rows[:, inside], placements, strict=True):
+                of_events, of_others = roc_curve(row, happened, True).placements
+                position = np.unique(row, return_inverse=True)[1]
+                placed[inside] = np.where(happened, of_events[position], of_others[position])
+    if not weights.any():
+        return Aucs(np.full(len(rows), np.nan), np.full((len(rows), len(rows)), np.nan))
+
+    weights /= weights[outcomes].sum()
+    areas = np.round(placements[:, outcomes] @ weights[outcomes], 15)
+    covariance = np.zeros((len(rows), len(rows)))
+    for side in (outcomes & (weights > 0), ~outcomes & (weights > 0)):
+        influence, n = (placements[:, side] - areas[:, None]) * weights[side], int(side.sum())
+        covariance += influence @ influence.T * (n / (n - 1) if n > 1 else np.nan)
+    return Aucs(areas, covariance)
+
+
+def compare_aucs(first: ArrayLike, second: ArrayLike, events: ArrayLike) -> Comparison:
+    """DeLong's paired test. In both scores, higher must mean the event."""
+    return paired_aucs(np.stack([np.asarray(first), np.asarray(second)]), events).compare(0, 1)

@@ -1,0 +1,154 @@
+"""Fitting the odds-form model on one training set."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+
+from armsclf.arrays import Booleans, Floats, Integers
+from armsclf.odds.candidates import Finding, RiskSample, examine
+from armsclf.odds.folds import deal_folds
+from armsclf.odds.imaging import ImagingRatio, fit_imaging_ratio
+from armsclf.odds.model import RiskModel, Stage
+from armsclf.odds.ratios import DECIMALS, LARGEST_LOG_ODDS
+from armsclf.odds.roc import roc_curve
+from armsclf.settings.risk import OddsSettings
+
+INNER_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class StageSums:
+    """Summed log ratios (n, stages): those to be shrunk, and the published and imaging ones that are not."""
+
+    estimated: Floats
+    fixed: Floats
+
+    def shrunk(self, factors: Floats, stages: Sequence[int]) -> Floats:
+        return self.estimated[:, stages] * factors + self.fixed[:, stages]
+
+    def total(self, factors: Floats, stages: Sequence[int]) -> Floats:
+        return np.asarray(np.round(self.shrunk(factors, stages).sum(axis=1), DECIMALS))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What one training set gives. `held_out` is None where nothing is to be shrunk."""
+
+    settings: OddsSettings
+    training: RiskSample
+    findings: tuple[Finding, ...]
+    imaging: ImagingRatio | None
+    own_sums: StageSums
+    held_out: StageSums | None
+
+    @property
+    def prior(self) -> float:
+        return self.settings.prior or float(self.training.events.mean())
+
+    @property
+    def all_stages(self) -> range:
+        return range(self.own_sums.fixed.shape[1])
+
+    def sums(self, sample: RiskSample, scans: Floats | None) -> StageSums:
+        return _with_scans(_sum_by_stage(self.findings, sample), self.imaging, scans)
+
+    def factors(self, stages: Sequence[int]) -> Floats:
+        """Each stage's shrinkage, given the stages before it."""
+        factors = np.ones(len(stages))
+        if self.held_out is None:
+            return factors
+        events = self.training.events
+        # The sample's own rate, whatever the prior: a ratio must not make up for a different prevalence.
+        log_odds = np.full(len(events), logit(events.mean()))
+        for position, stage in enumerate(stages):
+            if stage < len(self.training.stages):
+                log_odds += self.held_out.fixed[:, stage]
+                factors[position] = fit_shrinkage(self.held_out.estimated[:, stage], events, log_odds)
+                log_odds += factors[position] * self.held_out.estimated[:, stage]
+        return factors
+
+    def threshold(self, factors: Floats, stages: Sequence[int]) -> float:
+        """The summed log ratio with the best Youden index in training. Infinite if none beats chance."""
+        return (
+            roc_curve(self.own_sums.total(factors, stages), self.training.events, True).youden()[-1].midpoint
+        )
+
+    def model(self) -> RiskModel:
+        factors = self.factors(self.all_stages)
+        stages = []
+        for name, factor in zip(self.training.stages, factors, strict=False):
+            chosen = (
+                one.as_predictor() for one in self.findings if one.selected and one.candidate.stage == name
+            )
+            stages.append(Stage(name=name, shrinkage=factor, predictors=tuple(filter(None, chosen))))
+        threshold = self.threshold(factors, self.all_stages)
+        return RiskModel(
+            prior=self.prior,
+            low_risk=self.settings.low_risk,
+            high_risk=self.settings.high_risk,
+            threshold_ratio=math.exp(threshold) if abs(threshold) < LARGEST_LOG_ODDS else None,
+            stages=tuple(stages),
+            imaging=self.imaging,
+        )
+
+
+def fit_odds(sample: RiskSample, settings: OddsSettings, scans: Floats | None = None) -> Fit:
+    """Fit on these people alone. `scans` are their held-out decision values, NaN without a scan."""
+    findings = _examine_all(sample, settings)
+    imaging = None if scans is None else fit_imaging_ratio(scans, sample.events, settings.imaging_ratio)
+    own_sums = _with_scans(_sum_by_stage(findings, sample), imaging, scans)
+    held_out = None if settings.method == "paper" else _held_out_sums(sample, settings)
+    return Fit(settings, sample, findings, imaging, own_sums, held_out)
+
+
+def fit_shrinkage(sums: Floats, events: Booleans, log_odds: Floats) -> float:
+    """The factor in [0, 1] for which `log_odds + factor × sums` has the least log loss."""
+
+    def gradient(factor: float) -> float:
+        return float(sums @ (expit(log_odds + factor * sums) - events))
+
+    if gradient(0) >= 0:
+        return 0.0
+    return 1.0 if gradient(1) <= 0 else round(float(brentq(gradient, 0, 1)), DECIMALS)
+
+
+def inner_folds(sample: RiskSample, seed: int) -> Integers:
+    return deal_folds(sample.events, INNER_FOLDS, seed, sample.families)
+
+
+def _examine_all(sample: RiskSample, settings: OddsSettings) -> tuple[Finding, ...]:
+    return tuple(examine(candidate, sample.events, settings) for candidate in sample.candidates)
+
+
+def _sum_by_stage(findings: Sequence[Finding], sample: RiskSample) -> StageSums:
+    stages = sample.stages
+    sums = StageSums(*np.zeros((2, len(sample.events), len(stages))))
+    for finding, candidate in zip(findings, sample.candidates, strict=True):
+        if finding.selected:
+            part = sums.fixed if candidate.published else sums.estimated
+            part[:, stages.index(candidate.stage)] += finding.log_ratios(candidate.values)
+    return sums
+
+
+def _with_scans(sums: StageSums, imaging: ImagingRatio | None, scans: Floats | None) -> StageSums:
+    if imaging is None or scans is None:
+        return sums
+    return StageSums(
+        np.column_stack([sums.estimated, np.zeros(len(scans))]),
+        np.column_stack([sums.fixed, np.nan_to_num(imaging.log_ratios(scans))]),
+    )
+
+
+def _held_out_sums(sample: RiskSample, settings: OddsSettings) -> StageSums:
+    """Everyone's sums, from screening, cut-offs and ratios that never saw them."""
+    sums = StageSums(*np.zeros((2, len(sample.events), len(sample.stages))))
+    folds = inner_folds(sample, settings.seed)
+    for fold in np.unique(folds):
+        tested = folds == fold
+        part = _sum_by_stage(_examine_all(sample.take(~tested), settings), sample.take(tested))
+        sums.estimated[tested], sums.fixed[tested] = part.estimated, part.fixed
+    return sums

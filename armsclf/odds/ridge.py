@@ -1,0 +1,56 @@
+"""Ridge logistic regression on the same folds: the yardstick for the odds-form model."""
+
+import numpy as np
+from scipy.special import logit
+
+from armsclf.arrays import Booleans, Floats, Integers
+from armsclf.odds.candidates import RiskSample
+from armsclf.odds.fitting import inner_folds
+from armsclf.odds.imaging import Scans
+from armsclf.odds.roc import has_both
+from armsclf.odds.staging import Risks
+from armsclf.settings.risk import OddsSettings
+
+_INVERSE_PENALTIES = (0.001, 0.01, 0.1, 1.0, 10.0)
+
+
+def ridge_risks(
+    sample: RiskSample, settings: OddsSettings, folds: Integers, scans: Scans | None = None
+) -> Risks:
+    """Held-out risks from all candidates, uncut and unscreened. Inner folds choose the penalty."""
+    prior, log_ratios = np.empty((2, len(folds)))
+    for fold in np.unique(folds):
+        tested = folds == fold
+        columns = [candidate.values for candidate in sample.candidates]
+        if scans:
+            columns.append(np.where(tested, scans.values, scans.calibration[fold]))
+        values, training = np.column_stack(columns), sample.take(~tested)
+        best = _best_penalty(values[~tested], training.events, inner_folds(training, settings.seed))
+        (log_odds,) = _log_odds(values[~tested], training.events, values[tested], (best,))
+        rate = float(training.events.mean())
+        prior[tested], log_ratios[tested] = settings.prior or rate, log_odds - logit(rate)
+    return Risks(("ridge",), prior, log_ratios[:, None], settings.low_risk, settings.high_risk, folds)
+
+
+def _best_penalty(values: Floats, events: Booleans, folds: Integers) -> float:
+    losses = np.zeros(len(_INVERSE_PENALTIES))
+    for fold in np.unique(folds):
+        tested = folds == fold
+        if has_both(events[~tested]):
+            log_odds = _log_odds(values[~tested], events[~tested], values[tested], _INVERSE_PENALTIES)
+            losses += np.logaddexp(0, np.where(events[tested], -log_odds, log_odds)).sum(axis=1)
+    return _INVERSE_PENALTIES[int(losses.argmin())]
+
+
+def _log_odds(training: Floats, events: Booleans, tested: Floats, penalties: tuple[float, ...]) -> Floats:
+    """Of shape (penalties, tested people). A missing value counts as the training mean."""
+    from sklearn.linear_model import LogisticRegression
+
+    known = np.ma.masked_invalid(training)
+    centre, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+    spread[spread <= 1e-12 * np.abs(centre)] = np.inf
+    training, tested = (np.nan_to_num((values - centre) / spread) for values in (training, tested))
+    regression = LogisticRegression(warm_start=True, max_iter=1000)
+    return np.array(
+        [regression.set_params(C=c).fit(training, events).decision_function(tested) for c in penalties]
+    )

@@ -1,0 +1,101 @@
+"""Cross-validating the whole procedure: screening, cut-offs, ratios, shrinkage and thresholds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from armsclf.arrays import Booleans, Floats, Integers
+from armsclf.errors import InputError
+from armsclf.odds.candidates import RiskSample
+from armsclf.odds.fitting import Fit, StageSums, fit_odds
+from armsclf.odds.folds import deal_folds
+from armsclf.odds.imaging import IMAGING_STAGE, Scans
+from armsclf.odds.staging import Risks
+from armsclf.settings.risk import OddsSettings
+
+
+@dataclass(frozen=True, eq=False)
+class _Scored:
+    """The people whom one fit scores, and their sums."""
+
+    people: Booleans
+    fit: Fit
+    sums: StageSums
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """Everyone's sums: each from a fit without their fold or, if `folds` is None, from the fit on all."""
+
+    stages: tuple[str, ...]
+    events: Booleans
+    folds: Integers | None
+    parts: tuple[_Scored, ...]
+
+    def risks(self, stages: Sequence[int] | None = None) -> Risks:
+        """The risks from these stages alone, with their own shrinkage. Default: all."""
+        stages = range(len(self.stages)) if stages is None else stages
+        prior, log_ratios = np.empty(len(self.events)), np.empty((len(self.events), len(stages)))
+        for part in self.parts:
+            prior[part.people] = part.fit.prior
+            log_ratios[part.people] = part.sums.shrunk(part.fit.factors(stages), stages)
+        settings = self.parts[0].fit.settings
+        names = tuple(self.stages[stage] for stage in stages)
+        return Risks(names, prior, log_ratios, settings.low_risk, settings.high_risk, self.folds)
+
+    def thresholds(self, stages: Sequence[int]) -> Floats:
+        """For each person, the summed log ratio above which their own fit calls them positive."""
+        thresholds = np.empty(len(self.events))
+        for part in self.parts:
+            thresholds[part.people] = part.fit.threshold(part.fit.factors(stages), stages)
+        return thresholds
+
+    def selection_rates(self) -> Floats:
+        """The share of fits that selected each candidate."""
+        return np.asarray(
+            np.mean([[one.selected for one in part.fit.findings] for part in self.parts], axis=0)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    fit: Fit
+    folds: Integers
+    held_out: Scoring
+    apparent: Scoring
+
+
+def cross_validate_odds(
+    sample: RiskSample, settings: OddsSettings, scans: Scans | None = None, folds: Integers | None = None
+) -> Validation:
+    """Fit on everyone, and again without each fold. With `scans`, the folds are the SVM's own."""
+    events, stages = sample.events, (*sample.stages, *([IMAGING_STAGE] if scans else []))
+    if folds is None:
+        n_folds, dealt = (len(scans.calibration), scans.folds) if scans else (settings.folds, None)
+        folds = deal_folds(events, n_folds, settings.seed, sample.families, dealt)
+    _check_folds(folds, events)
+    parts = []
+    for fold in np.unique(folds):
+        tested = folds == fold
+        fit = fit_odds(sample.take(~tested), settings, scans.calibration[fold, ~tested] if scans else None)
+        parts.append(
+            _Scored(tested, fit, fit.sums(sample.take(tested), scans.values[tested] if scans else None))
+        )
+    final = fit_odds(sample, settings, scans.values if scans else None)
+    in_sample = _Scored(np.ones(len(events), dtype=bool), final, final.own_sums)
+    return Validation(
+        final,
+        folds,
+        Scoring(stages, events, folds, tuple(parts)),
+        Scoring(stages, events, None, (in_sample,)),
+    )
+
+
+def _check_folds(folds: Integers, events: Booleans) -> None:
+    for side, name in ((events, "with"), (~events, "without")):
+        if side.sum() - np.bincount(folds[side], minlength=1).max() < 2:
+            raise InputError(
+                f"Once a fold is held out, fewer than 2 people {name} the event are left to learn from. "
+                "Add people, or use folds that do not gather them in one site or family."
+            )

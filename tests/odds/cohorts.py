@@ -1,0 +1,37 @@
+"""Simulated cohorts with a known truth."""
+
+import numpy as np
+
+from armsclf.odds import Candidate, RiskSample, Scans, deal_folds
+
+STAGES = ("history", "clinical", "blood")
+
+
+def simulate_sample(seed, n=40, n_events=11, n_candidates=25, n_real=0, effect=1.0, correlation=0.0):
+    """Normal predictors dealt into three stages. The first `n_real` are `effect` SDs higher with the event."""
+    random = np.random.default_rng(seed)
+    events = random.permutation(np.arange(n) < n_events)
+    values = np.sqrt(1 - correlation) * random.normal(size=(n_candidates, n))
+    values += np.sqrt(correlation) * random.normal(size=n)
+    values[:n_real] += effect * events
+    order = sorted(range(n_candidates), key=lambda index: index % len(STAGES))
+    return RiskSample(tuple(Candidate(f"x{i}", STAGES[i % len(STAGES)], values[i]) for i in order), events)
+
+
+def simulate_scans(seed, events, effect=0.0, folds=None):
+    """Nested held-out values of a nearest-centroid classifier on 20 features, the first of them real."""
+    features = np.random.default_rng([seed, 1]).normal(size=(len(events), 20))
+    features[:, 0] += effect * events
+    folds = deal_folds(events, 5, seed) if folds is None else folds
+
+    def held_out(people):
+        values = np.full(len(events), np.nan)
+        for fold in np.unique(folds[people]):
+            training, tested = people & (folds != fold), people & (folds == fold)
+            high, low = (features[training & side].mean(axis=0) for side in (events, ~events))
+            decisions = (features - (high + low) / 2) @ (high - low)
+            values[tested] = decisions[tested] / decisions[training].std()
+        return values
+
+    calibration = np.array([held_out(folds != fold) for fold in range(folds.max() + 1)])
+    return Scans(held_out(folds >= 0), folds, calibration)
