@@ -8,8 +8,9 @@ from armsclf.cohort.joining import read_people
 from armsclf.cohort.loading import load_cohort
 from armsclf.cohort.people import People
 from armsclf.cohort.records import Cohort, Participant, Sample, Selection
-from armsclf.cohort.selection import select, select_for_model
+from armsclf.cohort.selection import cohort_frame, select, select_for_model
 from armsclf.cohort.sheets import read_text
+from armsclf.cohort.tables import Table, read_table
 
 __all__ = [
     "Cohort",
@@ -18,6 +19,8 @@ __all__ = [
     "People",
     "Sample",
     "Selection",
+    "Table",
+    "cohort_frame",
     "describe_groups",
     "duplicate_images",
     "id_key",
@@ -28,6 +31,7 @@ __all__ = [
     "read_grid",
     "read_map",
     "read_people",
+    "read_table",
     "read_text",
     "read_volume",
     "select",

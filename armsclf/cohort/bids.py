@@ -153,4 +153,4 @@ def _notes_on_choice(candidates: dict[str, list[_Scan]]) -> Iterator[str]:
         counts = Counter(scans[0].entities.get(key, "(none)") for scans in candidates.values())
         if len(counts) > 1:
             kinds = listing(f"{key}-{label} ({count})" for label, count in counts.most_common())
-            yield f"The scans are of several kinds: {kinds}. A classifier can learn that, if groups differ in it."
+            yield f"The scans are of several kinds: {kinds}. If the groups differ in this, it is a confound."

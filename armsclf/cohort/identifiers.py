@@ -75,6 +75,7 @@ def resolve_ids(typed: Sequence[str], known: Sequence[str], flag: str) -> set[st
 
 def spreadsheet_safe(ids: Sequence[str]) -> list[str]:
     """The IDs as typed or, if a spreadsheet would rewrite any of them, all with `sub-`."""
+    ids = [plain_code(one) for one in ids]
     return [bids_id(one) for one in ids] if any(map(_REWRITTEN_BY_SPREADSHEETS.fullmatch, ids)) else list(ids)
 
 

@@ -1,6 +1,7 @@
 """Joining tables by ID: a table file or a BIDS folder's own tables, and those that the user adds."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,6 +21,7 @@ from armsclf.settings.cohort import TableSettings
 
 # Where namesakes disagree, the scan's own session counts most, and a questionnaire's copy least.
 _PHENOTYPE, _MAIN, _SESSION = range(3)
+_MEANS_MISSING = re.compile(r"missing( data| value)?|n/a|not (available|assessed|recorded|collected)", re.I)
 
 
 def read_people(
@@ -145,6 +147,9 @@ class _Join:
         cells[positions, :-1] = table.cells[rows]
         cells[positions, -1] = [places[row] for row in rows]
         levels, usual_mark, place = _read_levels(table.path), _usual_mark(table), cells[:, -1]
+        for index, name in enumerate(table.header):
+            if unknown := {code for code, level in levels(name).items() if _MEANS_MISSING.fullmatch(level)}:
+                cells[[plain_code(cell) in unknown for cell in cells[:, index]], index] = "n/a"
         self.notes += table.notes
         self.columns += [
             Column(name, table.path.name, cells[:, index], place, levels(name), usual_mark, precedence)
@@ -217,7 +222,7 @@ def _usual_mark(table: Table) -> Callable[[str], bool]:
     @cache
     def marks() -> set[str]:
         with_commas = any("," in "".join(row) for row in table.cells.tolist())
-        return decimal_marks(table.cells.flat) if with_commas else set()
+        return decimal_marks(table.cells.ravel().tolist()) if with_commas else set()
 
     def is_usual(mark: str) -> bool:
         if mark == ".":

@@ -115,7 +115,7 @@ def _kind_of(table: Table, problems: Problems) -> Kind:
         ]
         hint = f" Rename '{images[0]}' if it holds them." if images else ""
         problems.add(
-            f"{table.path.name} has neither a 't1w' column of scans nor a 'map' column of grey-matter maps.{hint} "
+            f"{table.path.name} has neither a 't1w' column of scans nor a 'map' column of ready maps.{hint} "
             f"To classify from its columns ({listing(table.header, most=8)}), choose them with --features."
         )
     return kinds[0] if kinds else "features"

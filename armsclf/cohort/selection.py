@@ -11,6 +11,7 @@ from armsclf.cohort import variables
 from armsclf.cohort.cells import is_placeholder
 from armsclf.cohort.conditions import failing
 from armsclf.cohort.identifiers import grouped, resolve_ids
+from armsclf.cohort.images import require_one_grid
 from armsclf.cohort.people import People
 from armsclf.cohort.records import Cohort, Participant, Sample, Selection
 from armsclf.errors import InputError, Problems, did_you_mean, listing
@@ -36,6 +37,7 @@ def select(
             draft.read_features(variables.feature_names(draft.present, settings.features, roles, draft.notes))
     draft.require_complete_values(of=draft.trained)
     draft.refuse_shared_files()
+    draft.refuse_different_grids()
 
     training, unlabelled = draft.samples()
     draft.explain_untrained(unlabelled)
@@ -160,9 +162,11 @@ class _Draft:
             )
             if not typed and (doubtful := [name for name in classes if is_placeholder(name)]):
                 self.notes.append(
-                    f"'{doubtful[0]}' in column '{target}' is read as a class. If it means missing, write n/a "
-                    "or leave it out of --classes."
+                    f"'{doubtful[0]}' in column '{target}' is read as a class. If it means missing, "
+                    "write n/a or leave it out of --classes."
                 )
+            if not typed and (lost := sorted(set(filter(None, labels.values())) - {*classes})) and classes:
+                self.notes.append(f"Nobody is left in class {listing(lost)}, so it is not analysed.")
             if self.labels:
                 variables.check_classes(target, classes, set(self.labels.values()))
         return classes
@@ -189,7 +193,7 @@ class _Draft:
             if flag is None and self.present.find(name) is None:
                 raise InputError(
                     f"The model needs the column '{name}', which {self.present.source} does not have."
-                    f"{did_you_mean(name, self.present.columns)} Add it, or give a table that has it with --table."
+                    f"{did_you_mean(name, self.present.columns)} Add it, or a --table that has it."
                 )
             self.present.resolve(name, flag)
             into[name] = reader(self.present, name)
@@ -228,9 +232,14 @@ class _Draft:
         for group in grouped(with_image, lambda one: os.path.normpath(str(one.image))).values():
             if len(group) > 1:
                 self.problems.add(
-                    f"{listing(one.participant_id for one in group)} have the same image, {group[0].image}, which "
-                    "would leak across folds. Mend the manifest, or keep one of them with --exclude."
+                    f"{listing(one.participant_id for one in group)} have the same image, {group[0].image}, "
+                    "which would leak across folds. Mend the manifest, or keep one of them with --exclude."
                 )
+
+    def refuse_different_grids(self) -> None:
+        if self.cohort.kind == "maps":
+            with self.problems.gathering():
+                require_one_grid({one.participant_id: one.image for one in self.remaining if one.image})
 
     def samples(self) -> tuple[Sample, Sample]:
         """Those to train on, and the rest."""
@@ -278,14 +287,20 @@ class _Draft:
         described: pd.DataFrame,
         shown: Iterable[str],
     ) -> Selection:
-        frame = _cohort_frame(self.cohort, self.left_out | self.only_scored, shown)
+        frame = cohort_frame(self.cohort, self.left_out | self.only_scored, shown)
         notes = (*self.cohort.notes, *self.notes)
         return Selection(
             frame, classes, training, others, self.left_out, described, notes, (*self.problems.found,)
         )
 
 
-def _cohort_frame(cohort: Cohort, reasons: Mapping[str, str], shown: Iterable[str]) -> pd.DataFrame:
+def cohort_frame(
+    cohort: Cohort, reasons: Mapping[str, str] | None = None, shown: Iterable[str] = ()
+) -> pd.DataFrame:
+    """The rows of cohort.tsv: why anyone is not included, and the `shown` columns as read."""
+    reasons = {one.participant_id: one.reason for one in cohort.participants if one.reason} | {
+        **(reasons or {})
+    }
     ids = [one.participant_id for one in cohort.participants]
     frame = pd.DataFrame(
         {

@@ -1,11 +1,11 @@
 """The one table reader: it finds the header and the column of IDs, and keeps every cell as text."""
 
+import math
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +52,7 @@ def read_table(path: Path, id_columns: Sequence[str] = ("participant_id",)) -> T
     """Read a table whose rows are named by the first of `id_columns` it has, or by an obvious ID column."""
     reading, header, body, notes = _find_header(path, id_columns)
     id_index = _id_index(path, header, id_columns)
-    rows = _data_rows(path, header, id_index, body, notes)
+    rows = _data_rows(path, reading, header, id_index, body, notes)
     cells = np.full((len(rows), len(header)), "", dtype=object)
     for index, (_, row) in enumerate(rows):
         cells[index, : len(row)] = _unguarded(row[: len(header)])
@@ -65,7 +65,7 @@ def read_table(path: Path, id_columns: Sequence[str] = ("participant_id",)) -> T
 
 def _unguarded(cells: list[str]) -> list[str]:
     joined = "".join(cells)
-    return [_GUARD.sub(r"\1", cell) for cell in cells] if "'" in joined or '="' in joined else cells
+    return [_GUARD.sub(r"\1", cell).strip() for cell in cells] if "'" in joined or '="' in joined else cells
 
 
 def _find_header(path: Path, id_columns: Sequence[str]) -> tuple[str, list[str], Iterator[Row], list[str]]:
@@ -125,7 +125,7 @@ def _id_index(path: Path, header: list[str], id_columns: Sequence[str]) -> int:
 
 
 def _data_rows(
-    path: Path, header: list[str], id_index: int, body: Iterator[Row], notes: list[str]
+    path: Path, reading: str, header: list[str], id_index: int, body: Iterator[Row], notes: list[str]
 ) -> list[Row]:
     width = len(header)
     rows: list[Row] = []
@@ -137,7 +137,8 @@ def _data_rows(
         notes.append(f"{path.name}: row {listing(footer)} is read as a summary or a remark, not as a person.")
 
     problems = []
-    if long := [number for number, cells in rows if any(cells[width:])]:
+    fewest = max(width, min((len(cells) for _, cells in rows), default=0)) if reading == "," else math.inf
+    if long := [number for number, cells in rows if any(cells[width:]) or _split_number(cells, fewest)]:
         problems.append(
             f"{path.name} has more cells than column names in row {listing(long)}. Name every column, and "
             "put quotation marks around cells that hold the separator, such as decimal commas."
@@ -157,13 +158,18 @@ def _data_rows(
     return rows
 
 
+def _split_number(cells: list[str], usual_width: float) -> bool:
+    """Whether a row may be too long because a decimal comma cut a number in two."""
+    return len(cells) > usual_width and any(a.isdigit() and b.isdigit() for a, b in pairwise(cells))
+
+
 def _pop_footer(rows: list[Row], id_index: int) -> list[int]:
     """Take totals and remarks off the end, and return their row numbers."""
-    spaces = Counter(" " in "".join(cells[id_index : id_index + 1]) for _, cells in rows[:3])
+    ids_have_spaces = any(" " in "".join(cells[id_index : id_index + 1]) for _, cells in rows[:1])
     footer: list[int] = []
     while len(rows) > 1:
         first, *others = cells = rows[-1][1]
-        is_prose = first.startswith(("#", "```")) or (" " in first and not spaces[True])
+        is_prose = first.startswith(("#", "```")) or (" " in first and not ids_have_spaces)
         is_summary = _SUMMARY.fullmatch("".join(cells[id_index : id_index + 1]) or first)
         if not (is_summary or (is_prose and not any(others))):
             break

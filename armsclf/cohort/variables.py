@@ -32,17 +32,17 @@ def read_classes(target: Column, typed: Sequence[str]) -> tuple[str, ...]:
 def check_classes(target: str, classes: Sequence[str], labels: Collection[str | None]) -> None:
     if empty := [name for name in classes if name not in labels]:
         raise InputError(
-            f"Nobody is left in class {listing(empty)} of column '{target}'. cohort.tsv says why for each person."
+            f"Nobody is left in class {listing(empty)} of column '{target}'. cohort.tsv says why."
         )
     if len(classes) < 2:
         found = f"only the class '{classes[0]}'" if classes else "no label"
         raise InputError(
-            f"The people to analyse have {found} in column '{target}'. A classifier needs two classes or more: "
+            f"The people to analyse have {found} in column '{target}'. A classifier needs two classes: "
             "check --target, --classes and --where."
         )
     if len(classes) > _MOST_CLASSES:
         raise InputError(
-            f"Column '{target}' has {len(classes)} different values ({listing(classes, most=5)}), and the limit "
+            f"Column '{target}' has {len(classes)} values ({listing(classes, most=5)}), and the limit "
             f"is {_MOST_CLASSES} classes. Choose a column of groups with --target, or some with --classes."
         )
 
@@ -81,7 +81,7 @@ def read_covariate(people: People, name: str) -> pd.Series:
     if values.dtype == "string" and values.nunique() > max(10, len(values) / 2):
         raise InputError(
             f"Covariate '{name}' is text with {values.nunique()} different values, such as "
-            f"{listing(values.dropna().unique()[:3])}. Give numbers or a few categories, {_WITHOUT_COVARIATE}."
+            f"{listing(values.dropna().unique()[:3])}. Give numbers or few categories, {_WITHOUT_COVARIATE}."
         )
     return values
 
@@ -111,10 +111,14 @@ def read_model_covariate(people: People, name: str, seen: Sequence[str] | None) 
     if seen is None:
         return _read_age(people, name) if name_key(name) == "age" else people.numbers(name)
     values, column = people.categories(name), people.column(name)
+    respelt = {spelling_key(category): category for category in seen}
+    values = values.replace(
+        {one: respelt.get(spelling_key(one), one) for one in set(values.dropna()) - {*seen}}
+    )
     if unseen := np.flatnonzero(values.notna() & ~values.isin(seen)).tolist():
         raise InputError(
             f"Column '{name}' has {column.cite(unseen)}, but the model has seen only {listing(seen)}. "
-            "Code it as in the training data, with the same Levels in the table's JSON sidecar if that had any, "
+            "Code it as in the training data, or explain its codes by Levels in the table's JSON sidecar, "
             "or leave these people out with --exclude."
         )
     return values

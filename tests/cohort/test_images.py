@@ -1,0 +1,194 @@
+import gzip
+import tracemalloc
+
+import nibabel as nib
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from armsclf.arrays import Volume
+from armsclf.cohort import duplicate_images, image_fingerprint, is_among, read_grid, read_map, read_volume
+from armsclf.errors import ScanError
+
+DATA = np.random.default_rng(0).integers(0, 1000, (12, 14, 10)).astype(np.int16)
+AFFINE = np.array([[0, -2, 0, 10], [1.5, 0, 0, -20], [0, 0, 1, 30], [0, 0, 0, 1]])
+
+
+def saved(path, image):
+    nib.save(image, path)
+    return path
+
+
+def nifti(data=DATA, affine=AFFINE):
+    return nib.Nifti1Image(data, affine)
+
+
+@pytest.mark.parametrize(
+    ("name", "image"),
+    [
+        ("a.nii", nifti()),
+        ("a.nii.gz", nifti(DATA.astype(np.float64))),
+        ("a.nii.gz", nifti(DATA[..., None])),
+        ("a.nii.gz", nib.Nifti2Image(DATA, AFFINE)),
+        ("a.img", nib.Nifti1Pair(DATA, AFFINE)),
+        ("a.mgz", nib.MGHImage(DATA, AFFINE)),
+    ],
+)
+def test_every_format_gives_the_same_volume(tmp_path, name, image):
+    volume = read_volume(saved(tmp_path / name, image))
+    assert volume.data.dtype == np.float32
+    np.testing.assert_array_equal(volume.data, DATA)
+    np.testing.assert_allclose(volume.affine, AFFINE, atol=1e-5)
+    assert read_grid(tmp_path / name).shape == DATA.shape
+
+
+def test_slope_and_intercept_are_applied(tmp_path):
+    image = nifti()
+    image.header.set_slope_inter(0.5, -3)
+    np.testing.assert_array_equal(read_volume(saved(tmp_path / "a.nii", image)).data, DATA * 0.5 - 3)
+
+
+@pytest.mark.parametrize(
+    ("unit", "scale"), [("meter", 1e-3), ("micron", 1e3), ("unknown", 1e-3), ("meter", 1)]
+)
+def test_affine_is_in_millimetres_whatever_the_unit(tmp_path, unit, scale):
+    image = nifti(affine=np.diag([scale] * 3 + [1]) @ AFFINE)
+    image.header.set_xyzt_units(unit, "sec")
+    np.testing.assert_allclose(read_volume(saved(tmp_path / "a.nii", image)).affine, AFFINE, atol=1e-4)
+
+
+@pytest.mark.parametrize("code", [1, 2, 4])
+def test_sheared_sform_is_preferred_to_the_qform(tmp_path, code):
+    sheared = AFFINE + np.diag([0.05, 0, 0, 0])
+    image = nifti()
+    image.set_qform(AFFINE, 1)
+    image.set_sform(sheared, code)
+    np.testing.assert_allclose(read_grid(saved(tmp_path / "a.nii", image)).affine, sheared, atol=1e-6)
+
+
+def test_qform_serves_when_there_is_no_sform(tmp_path):
+    image = nifti(affine=None)
+    image.header.set_qform(AFFINE, 1)
+    np.testing.assert_allclose(read_grid(saved(tmp_path / "a.nii", image)).affine, AFFINE, atol=1e-5)
+
+
+@pytest.mark.parametrize("read", [read_volume, read_map])
+def test_nan_is_zero(tmp_path, read):
+    data = np.where(DATA < 100, np.nan, DATA).astype(np.float32)
+    np.testing.assert_array_equal(
+        read(saved(tmp_path / "a.nii", nifti(data))).data, np.where(DATA < 100, 0, DATA)
+    )
+
+
+def with_mirrored_qform():
+    image = nifti()
+    image.set_qform(AFFINE @ np.diag([-1, 1, 1, 1]), 1)
+    image.set_sform(AFFINE, 1)
+    return image
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        (with_mirrored_qform(), "handedness"),
+        (nifti(affine=None), "neither qform nor sform"),
+        (nifti(np.stack([DATA, DATA], axis=-1)), "4-D"),
+        (nifti(DATA[:, :, 0]), "not a 3-D"),
+        (nifti(DATA * 0), "blank"),
+        (nifti(DATA.astype(np.complex64)), "complex"),
+        (nifti(affine=np.diag([1, 1, 500, 1])), "cannot be a scan"),
+    ],
+)
+def test_unusable_image_fails_with_its_cause(tmp_path, image, cause):
+    with pytest.raises(ScanError, match=cause):
+        read_volume(saved(tmp_path / "a.nii.gz", image))
+
+
+@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.mgz"])
+@pytest.mark.parametrize("share", [0.02, 0.5, 0.9])
+def test_truncated_file_fails(tmp_path, name, share):
+    path = saved(tmp_path / name, nifti())
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
+    with pytest.raises(ScanError, match=r"truncated|damaged"):
+        read_volume(path)
+
+
+def test_flipped_bit_in_compressed_voxels_fails(tmp_path):
+    content = bytearray(gzip.compress(nifti().to_bytes(), compresslevel=0))
+    content[-100] ^= 1
+    (tmp_path / "a.nii.gz").write_bytes(content)
+    with pytest.raises(ScanError, match="damaged"):
+        read_volume(tmp_path / "a.nii.gz")
+
+
+def test_missing_empty_and_annexed_files_are_told_apart(tmp_path):
+    (tmp_path / "empty.nii").touch()
+    (tmp_path / "link.nii").symlink_to(".git/annex/objects/x")
+    for name, cause in [
+        ("none.nii", "does not exist"),
+        ("empty.nii", "empty file"),
+        ("link.nii", "datalad get"),
+    ]:
+        with pytest.raises(ScanError, match=cause):
+            read_volume(tmp_path / name)
+
+
+def test_huge_image_is_refused_before_allocating(tmp_path):
+    header = nifti().header
+    header.set_data_shape((3000, 3000, 3000))
+    (tmp_path / "a.nii").write_bytes(header.binaryblock + bytes(100))
+    tracemalloc.start()
+    with pytest.raises(ScanError, match="too large"):
+        read_volume(tmp_path / "a.nii")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10_000_000
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::UserWarning")
+@given(st.dictionaries(st.integers(0, 351), st.integers(0, 255), min_size=20, max_size=60))
+def test_garbled_header_gives_a_volume_or_a_scan_error(tmp_path_factory, changes):
+    content = bytearray(nifti().to_bytes())
+    for position, value in changes.items():
+        content[position] = value
+    (path := tmp_path_factory.getbasetemp() / "garbled.nii").write_bytes(content)
+    try:
+        assert np.isfinite(read_volume(path).data).all()
+    except ScanError as error:
+        assert "garbled.nii" in str(error)
+
+
+@given(st.permutations([0, 1, 2]), st.tuples(*[st.sampled_from([-1, 1])] * 3))
+def test_fingerprint_ignores_axis_order(order, flips):
+    turned = nifti().as_reoriented(np.column_stack([order, flips]))
+    copy = Volume(turned.get_fdata(dtype=np.float32), turned.affine)
+    assert image_fingerprint(copy) == image_fingerprint(Volume(DATA, AFFINE))
+
+
+def test_copy_rounded_on_saving_is_recognised_and_a_similar_image_is_not(tmp_path):
+    random = np.random.default_rng(1)
+    original = random.random((20, 20, 20))
+    rounded = read_volume(saved(tmp_path / "a.nii", nib.Nifti1Image(original, AFFINE, dtype=np.int16)))
+    assert not np.array_equal(rounded.data, original.astype(np.float32))
+    prints = {"first": image_fingerprint(Volume(original, AFFINE))}
+    for index in range(200):
+        prints[f"like{index}"] = image_fingerprint(
+            Volume(original + random.normal(0, 0.003, original.shape), AFFINE)
+        )
+    assert is_among(image_fingerprint(rounded), prints.values())
+    assert not is_among(prints["like0"], [prints["first"]])
+    assert duplicate_images(prints | {"copy": image_fingerprint(rounded)}) == [["first", "copy"]]
+
+
+def test_fingerprints_in_saved_models_stay_valid():
+    ramp = Volume(np.arange(1000).reshape(10, 10, 10) ** 2 % 97, np.eye(4))
+    assert is_among(
+        image_fingerprint(ramp), ["v1-0a6d1bcdf7dae670ff49f3d4e9471aaed2a1d1ecd6c3faa43ede247ddd67e02f"]
+    )
+
+
+def test_real_scans_have_distinct_fingerprints(real_data):
+    paths = sorted(real_data.glob("ixi?0/sub-*/anat/*_T1w.nii*"))
+    assert len(paths) == 90
+    assert duplicate_images({path.name: image_fingerprint(read_volume(path)) for path in paths}) == []

@@ -1,0 +1,43 @@
+"""Small BIDS folders and tables for the tests. The images are empty files: nothing here reads voxels."""
+
+import shutil
+
+from armsclf.cohort import load_cohort, select
+from armsclf.settings.cohort import CohortSettings, SelectionSettings
+
+
+def write(path, text):
+    """Write a table whose cells are separated by '|' as a tab-separated one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(
+        "".join(line.strip().replace("|", "\t") + "\n" for line in text.strip().splitlines()), "utf-8"
+    )
+    return path
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return root
+
+
+def with_scans(root, *labels):
+    return touch(root, *(f"sub-{label}/anat/sub-{label}_T1w.nii.gz" for label in labels))
+
+
+def rebuild(source, root):
+    """Rebuild a public data set's tree from its tables and its list of files."""
+    shutil.copytree(source, root, copy_function=shutil.copyfile)
+    for folder in (root, *root.glob("*/")):
+        folder.chmod(0o755)
+    return touch(root, *(source / "anat_files.txt").read_text().split())
+
+
+def choose(path, unusable=None, **settings):
+    """Load a cohort and select from it, as a dry run does."""
+    loading = CohortSettings(
+        **{name: settings.pop(name) for name in CohortSettings.model_fields if name in settings}
+    )
+    selecting = SelectionSettings(**settings)
+    return select(load_cohort(path, loading, selecting.features), selecting, unusable)
