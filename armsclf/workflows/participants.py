@@ -1,0 +1,89 @@
+"""The participant level: bring every scan's derivatives up to date, and say which are not."""
+
+import logging
+import math
+import shlex
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from armsclf.cohort import Participant, read_grid
+from armsclf.errors import ScanError, listing
+from armsclf.settings.imaging import ImagingSettings
+from armsclf.workflows.derivatives import describe_dataset
+from armsclf.workflows.execution import Crash, Workers
+from armsclf.workflows.hashes import ImageHashes
+from armsclf.workflows.scan_job import ScanJob
+from armsclf.workflows.scan_records import ScanState, current_state, recipe
+
+__all__ = ["ScanState", "not_ready_message", "process_scans", "scan_states"]
+
+_VOXELS_OF_A_1_MM_HEAD = 256**3
+_WORKER_GB, _WORKER_GB_FOR_FINER_SCANS = 1.5, 3.0
+
+logger = logging.getLogger(__name__)
+
+
+def scan_states(people: Sequence[Participant], out: Path, settings: ImagingSettings) -> dict[str, ScanState]:
+    """Each person's state for these settings, by ID. No scan is processed."""
+    out, wanted, hashes = out.resolve(), recipe(settings), ImageHashes(out)
+    return {person.participant_id: current_state(person, out, wanted, hashes) for person in people}
+
+
+def process_scans(
+    people: Sequence[Participant], out: Path, settings: ImagingSettings, workers: Workers
+) -> dict[str, ScanState]:
+    """Process the scans that are unfinished or stale, and return everyone's state by ID."""
+    describe_dataset(out)
+    states = scan_states(people, out, settings)
+    for line in _by_reason(state for state in states.values() if state.stage == "stale"):
+        logger.warning("Processing again %s", line)
+    pending = [_with_full_paths(person) for person in people if not states[person.participant_id].settled]
+
+    imaging = settings.part(ImagingSettings)
+    if imaging.template:
+        imaging = imaging.model_copy(update={"template": imaging.template.absolute()})
+    job = ScanJob(out.resolve(), imaging, recipe(imaging))
+    for person, state in workers.attempt(job, pending, "Scans", worker_gb=_worker_gb(pending)):
+        if isinstance(state, Crash):
+            state = job.record_crash(person, state.cause)
+        states[person.participant_id] = state
+    return states
+
+
+def not_ready_message(states: Iterable[ScanState]) -> str:
+    """Why a group analysis cannot start, ending with the IDs to resubmit. Empty if it can."""
+    states = list(states)
+    waiting = [state for state in states if not state.settled]
+    if not waiting:
+        return ""
+    lines = [f"{len(waiting)} of {len(states)} scans never finished with the present scans and settings:"]
+    lines += [f"  {line}" for line in _by_reason(waiting)]
+    if failed := [state.participant_id for state in states if state.settled and state.status == "fail"]:
+        lines.append(f"Finished but failed quality control, so not worth resubmitting: {listing(failed)}.")
+    # With its prefix, no ID can be taken for a flag.
+    labels = shlex.join(f"sub-{state.participant_id.removeprefix('sub-')}" for state in waiting)
+    lines.append("Leave the unfinished out with --exclude, or run the participant level again with:")
+    return "\n".join([*lines, f"  --participant-label {labels}"])
+
+
+def _by_reason(states: Iterable[ScanState]) -> list[str]:
+    people: dict[str, list[str]] = {}
+    for state in states:
+        people.setdefault(state.reason, []).append(state.participant_id)
+    return [f"{listing(ids)}: {reason}" for reason, ids in people.items()]
+
+
+def _with_full_paths(person: Participant) -> Participant:
+    """Dask's workers have another working directory. A link keeps its own name, which tells its format."""
+    image, mask = (path and path.parent.resolve() / path.name for path in (person.image, person.mask))
+    return replace(person, image=image, mask=mask)
+
+
+def _worker_gb(people: Sequence[Participant]) -> float:
+    for person in people:
+        with suppress(ScanError):  # The worker will report it.
+            if person.image and math.prod(read_grid(person.image).shape) > _VOXELS_OF_A_1_MM_HEAD:
+                return _WORKER_GB_FOR_FINER_SCANS
+    return _WORKER_GB

@@ -1,0 +1,121 @@
+"""What a worker does with one scan."""
+
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from armsclf import imaging
+from armsclf.cohort import Participant, image_fingerprint, read_volume
+from armsclf.errors import ScanError
+from armsclf.settings.imaging import ImagingSettings
+from armsclf.workflows.derivatives import write_nifti, write_probabilities, write_volume
+from armsclf.workflows.files import replacing, write_json
+from armsclf.workflows.hashes import ImageHashes
+from armsclf.workflows.locks import locked
+from armsclf.workflows.provenance import file_hash, provenance
+from armsclf.workflows.scan_records import (
+    Record,
+    ScanState,
+    Stage,
+    current_state,
+    files_of,
+    input_hashes,
+    recorded_state,
+)
+
+
+@dataclass(frozen=True)
+class ScanJob:
+    out: Path
+    settings: ImagingSettings
+    recipe: dict[str, Any]
+
+    def __call__(self, person: Participant) -> ScanState:
+        """Bring a person's derivatives up to date. A full disk is raised: the next scan would meet it too."""
+        with locked(self.out, files_of(person, self.out).prefix):
+            hashes = ImageHashes(self.out)
+            state = current_state(person, self.out, self.recipe, hashes)
+            if state.settled:  # Another job got here first.
+                return state
+            # Hashed before it is read, a scan that changes meanwhile is found stale next time.
+            origin = self._origin(person, input_hashes(person, hashes))
+            try:
+                outcome = self._process(person, origin)
+            except OSError:
+                raise
+            except ScanError as error:
+                outcome = self._without_map(person, "failed", str(error))
+            except Exception as error:
+                cause = " ".join(f"{type(error).__name__}: {error}".split()).rstrip(": .")
+                outcome = self._without_map(person, "unfinished", f"Processing stopped with {cause}.")
+                outcome["traceback"] = traceback.format_exc()
+            return self._conclude(person, origin | outcome)
+
+    def record_crash(self, person: Participant, cause: str) -> ScanState:
+        """Note that a worker died on this person, so that every job's qc.tsv can say so."""
+        with locked(self.out, files_of(person, self.out).prefix):
+            state = current_state(person, self.out, self.recipe, ImageHashes(self.out))
+            if state.settled:
+                return state
+            outcome = self._without_map(person, "unfinished", f"It was cut short: {cause}.")
+            return self._conclude(person, self._origin(person, {}) | outcome)
+
+    def _process(self, person: Participant, origin: Record) -> Record:
+        from armsclf.report.scan_picture import save_scan_picture
+
+        assert person.image is not None
+        t1 = read_volume(person.image)
+        brain_mask = read_volume(person.mask) if person.mask else None
+        template = imaging.load_template(self.settings)
+        result = imaging.ravens_from_t1(t1, template, self.settings, brain_mask)
+
+        files = files_of(person, self.out)
+        paths = files.products(template.name)
+        files.remove(keep=person.mask)
+        if paths["mask"] != person.mask:
+            write_volume(paths["mask"], result.mask)
+        write_volume(paths["labels"], result.labels)
+        write_probabilities(paths["grey"], result.grey)
+        write_volume(paths["map"], result.ravens, in_template=True)
+        write_nifti(paths["warp"], result.warp.to_nifti())
+        with replacing(paths["picture"]) as draft:
+            save_scan_picture(t1, result, template, draft)
+        quality = {name: getattr(result.quality, name) for name in ("status", "reason", "measures")}
+        fingerprint = image_fingerprint(t1)
+        write_json(paths["sidecar"], _sidecar(template.name, origin, quality, fingerprint))
+        return quality | {
+            "stage": "finished",
+            "fingerprint": fingerprint,
+            "map_sha256": file_hash(paths["map"]),
+            "files": {
+                role: {"name": path.name, "bytes": path.stat().st_size} for role, path in paths.items()
+            },
+        }
+
+    def _without_map(self, person: Participant, stage: Stage, reason: str) -> Record:
+        files_of(person, self.out).remove(keep=person.mask)
+        return {"stage": stage, "status": "fail", "reason": reason, "measures": {}, "files": {}}
+
+    def _origin(self, person: Participant, hashes: dict[str, str]) -> Record:
+        record = provenance("run participant", self.settings, hashes).record
+        for role, source in record["inputs"].items():
+            source["path"] = person.mask if role == "mask" else person.image
+        who = {"participant_id": person.participant_id, "session_id": person.session_id}
+        return who | record | {"recipe": self.recipe}
+
+    def _conclude(self, person: Participant, record: Record) -> ScanState:
+        files = files_of(person, self.out)
+        write_json(files.record, record)
+        return recorded_state(record, files.folder)
+
+
+def _sidecar(space: str, origin: Record, quality: Record, fingerprint: str) -> Record:
+    return {
+        "Description": "RAVENS map: its sum times the voxel volume is the scan's grey-matter volume.",
+        "Template": space,
+        "Quality": quality,
+        "Recipe": origin["recipe"],
+        "ScanFingerprint": fingerprint,
+        "Provenance": {name: value for name, value in origin.items() if name != "recipe"},
+    }
