@@ -1,0 +1,147 @@
+"""Affine alignment: a search over poses finds the brain in the head, then gradient ascent fits it.
+
+Every matrix here takes MNI millimetres to the scan's millimetres.
+"""
+
+from itertools import product
+
+import numpy as np
+from nibabel.affines import apply_affine, from_matvec
+from nibabel.quaternions import angle_axis2mat
+from scipy import fft
+
+from armsclf.arrays import Floats, Volume
+from armsclf.cohort.images import Grid
+from armsclf.imaging.correlation import LocalCorrelation
+from armsclf.imaging.filters import box_mean, dilate, fill_holes, smooth
+from armsclf.imaging.sampling import blur_for, box_grid, corners, field_of_view, grid_of, resample, shrink
+from armsclf.imaging.template import LOWEST_MM, atlas
+
+_SEARCH_SPACING = 7.0
+_SEARCH_STEP_DEGREES = 15
+_SEARCH_REACH_DEGREES = 62
+_SEARCH_SIZES = (0.84, 0.95)
+_BRAIN_CENTRE = np.array([0.0, -20.0, 10.0])
+
+
+def align_affine(t1: Volume, brain_mask: Volume | None = None) -> Floats:
+    """Find the affine from MNI space to a prepared head or brain, in any pose.
+
+    A brain mask adds poses to try, but the scan alone judges them: a wrong mask cannot mislead.
+    """
+    coarse = shrink(t1, 3.0)
+    poses = search_poses(coarse)
+    if brain_mask is not None:
+        poses += search_poses(Volume(coarse.data * resample(brain_mask, grid_of(coarse)).data, coarse.affine))
+    rough = AffineFit(coarse, atlas().at(6.0))
+    _, best = max((rough.refine(pose, 12) for pose in poses), key=lambda fit: fit[0])
+    return AffineFit(coarse, atlas().at(4.0)).refine(best, 30)[1]
+
+
+def brain_weight(template: Volume, rim: float) -> Floats:
+    """Where a match counts: the template's brain, and a dark rim in which heads have fluid and bone."""
+    weight = smooth(dilate(fill_holes(template.data > 0.3), template.spacing, rim), 0.5)
+    heights = template.affine[2, 3] + template.affine[2, 2] * np.arange(weight.shape[2])
+    weight[:, :, heights < LOWEST_MM + 6] = 0
+    return weight
+
+
+def search_poses(t1: Volume, count: int = 6) -> list[Floats]:
+    """The best few of some 600 rotations and sizes, each at its best shift by FFT cross-correlation."""
+    extent = corners(grid_of(t1))
+    centre = extent.mean(axis=0)
+    half = np.minimum(np.ptp(extent, axis=0) / 2 + 14, 220)
+    lengths = [fft.next_fast_len(int(max(2 * h, 230) / _SEARCH_SPACING), real=True) for h in half]
+    start = -_SEARCH_SPACING * (np.array(lengths) // 2)
+    grid = Grid((lengths[0], lengths[1], lengths[2]), from_matvec(_SEARCH_SPACING * np.eye(3), start))
+    to_scan = from_matvec(np.eye(3), centre)
+    head, seen = resample(blur_for(t1, _SEARCH_SPACING), grid, to_scan).data, field_of_view(t1, grid, to_scan)
+    spectrum = fft.rfftn(seen * _local_contrast(head, seen))
+
+    template = blur_for(atlas().at(4.0), _SEARCH_SPACING)
+    weight = brain_weight(atlas().at(4.0), 4.0)
+    pattern = Volume(weight * _local_contrast(template.data, weight, _SEARCH_SPACING / 4), template.affine)
+    small = box_grid(np.full(3, -91), np.full(3, 91), _SEARCH_SPACING)
+
+    found = []
+    for turn, size in product(_rotations(), _SEARCH_SIZES):
+        to_mni = from_matvec(turn.T / size, _BRAIN_CENTRE)
+        posed = resample(pattern, small, to_mni).data
+        match = fft.irfftn(spectrum * fft.rfftn(posed, grid.shape).conj(), grid.shape)
+        peak = np.array(np.unravel_index(match.argmax(), grid.shape))
+        place = centre + apply_affine(grid.affine, (peak + small.shape[0] // 2) % grid.shape)
+        found.append((match.max() / size**3, from_matvec(np.eye(3), place) @ np.linalg.inv(to_mni)))
+    return _distinct([pose for _, pose in sorted(found, key=lambda each: -each[0])], count)
+
+
+def _rotations() -> list[Floats]:
+    steps = _SEARCH_STEP_DEGREES * np.array(list(product(range(-4, 5), repeat=3)), float)
+    angles = np.linalg.norm(steps, axis=1)
+    return [
+        angle_axis2mat(np.radians(angle), axis) if angle else np.eye(3)
+        for angle, axis in zip(angles, steps, strict=True)
+        if angle <= _SEARCH_REACH_DEGREES
+    ]
+
+
+def _local_contrast(image: Floats, weight: Floats, sigma: float = 1.0) -> Floats:
+    support = smooth(weight, 1.5 * sigma) + np.float32(1e-3)
+    detail = image - smooth(weight * image, 1.5 * sigma) / support
+    return np.asarray(detail / np.sqrt(smooth(weight * detail**2, 1.5 * sigma) / support + np.float32(2e-3)))
+
+
+def _distinct(poses: list[Floats], count: int) -> list[Floats]:
+    landmarks = _BRAIN_CENTRE + 60 * np.vstack([np.eye(3), -np.eye(3)])
+    kept: list[Floats] = []
+    for pose in poses:
+        gaps = (
+            np.linalg.norm(apply_affine(pose, landmarks) - apply_affine(k, landmarks), axis=1) for k in kept
+        )
+        if all(gap.mean() > 18 for gap in gaps):
+            kept.append(pose)
+        if len(kept) == count:
+            break
+    return kept
+
+
+class AffineFit:
+    """Maximises the local correlation of a scan with one level of a template, over 12 parameters."""
+
+    def __init__(self, t1: Volume, template: Volume) -> None:
+        spacing = float(template.spacing[0])
+        self.grid = grid_of(template)
+        self.moving = blur_for(t1, spacing)
+        self.template, self.weight = template, brain_weight(template, 0.0)
+        # In these coordinates, a unit change of any parameter moves the brain by about one voxel.
+        centre = apply_affine(np.linalg.inv(template.affine), _BRAIN_CENTRE)
+        self.to_unit = from_matvec(np.eye(3), -centre) * np.array([[spacing / 40]] * 3 + [[1]])
+        self.axes = [(np.arange(n) - c) * spacing / 40 for n, c in zip(self.grid.shape, centre, strict=True)]
+
+    def refine(self, pose: Floats, steps: int) -> tuple[float, Floats]:
+        """Climb from a pose with Barzilai-Borwein steps. Returns the best match met, and its pose."""
+        seen = field_of_view(self.moving, self.grid, pose)
+        match = LocalCorrelation(self.template.data, self.weight * (box_mean(seen, 1) > 0.99))
+        score, slope = self._evaluate(match, pose)
+        best = (score, pose)
+        rate = 0.3 / (np.linalg.norm(slope) + 1e-12)
+        for _ in range(steps):
+            step = rate * slope / max(1.0, 2 * rate * float(np.linalg.norm(slope)))
+            nudge = np.eye(4) + np.vstack([step @ self.to_unit, np.zeros(4)])
+            pose = pose @ self.grid.affine @ nudge @ np.linalg.inv(self.grid.affine)
+            score, new_slope = self._evaluate(match, pose)
+            curvature = -np.sum(step * (new_slope - slope))
+            rate = np.sum(step**2) / curvature if curvature > 0 else 2 * rate
+            slope = new_slope
+            if score > best[0]:
+                best = (score, pose)
+            if np.linalg.norm(step) < 2e-3:
+                break
+        return best
+
+    def _evaluate(self, match: LocalCorrelation, pose: Floats) -> tuple[float, Floats]:
+        score, force = match(resample(self.moving, self.grid, pose).data)
+        by_xy, by_z = force.sum(axis=3), force.sum(axis=(1, 2))
+        profiles = (by_xy.sum(axis=2), by_xy.sum(axis=1), by_z)
+        moments = [profile @ axis for profile, axis in zip(profiles, self.axes, strict=True)]
+        # A pose that leaves part of the brain unseen earns nothing for that part.
+        return score * match.total_weight / self.weight.sum(), np.column_stack([*moments, by_z.sum(axis=1)])

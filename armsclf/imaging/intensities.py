@@ -1,0 +1,63 @@
+"""The signal of each pure tissue in a scan, measured where the atlas is sure of the tissue."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from armsclf.arrays import Floats, Volume
+from armsclf.errors import ScanError
+from armsclf.imaging.filters import smooth
+from armsclf.imaging.priors import Priors
+
+_FEWEST_VOXELS = 30
+
+
+@dataclass(frozen=True)
+class TissueSignals:
+    """The typical intensity of each tissue, and the SD of white matter about its own."""
+
+    csf: float
+    grey: float
+    white: float
+    spread: float
+
+
+def measure_signals(t1: Volume, priors: Priors) -> TissueSignals:
+    """Find the three peaks of a bias-corrected scan. Raises `ScanError` unless they are in T1 order."""
+    calm = smooth(t1.data, 0.7 / t1.spacing)
+    regions = (
+        (priors.csf > 0.7) & (priors.depth > 12),
+        (priors.grey > 0.8) & (priors.depth > 2),
+        priors.white > 0.95,
+    )
+    csf, grey, white = (calm[region & (t1.data > 0)] for region in regions)
+    if min(len(csf), len(grey), len(white)) < _FEWEST_VOXELS:
+        raise ScanError("No brain was found in the scan.")
+    medians = [float(np.median(values)) for values in (csf, grey, white)]
+    if not medians[0] < medians[1] < 0.97 * medians[2]:
+        raise ScanError(
+            "The scan is not T1-weighted, or no brain was found in it: where the template has fluid, grey and "
+            "white matter, its signals are {:.2f}, {:.2f} and {:.2f}, which should rise.".format(
+                *np.divide(medians, medians[2])
+            )
+        )
+    contrast = medians[2] - medians[1]
+    peaks = [
+        _peak(csf, float(np.percentile(csf, 20)), 0.2 * contrast),
+        _peak(grey, medians[1], 0.25 * contrast),
+        _peak(white, medians[2], 0.2 * contrast),
+    ]
+    # Partial volume darkens white matter, so only its bright half shows the noise.
+    brighter = t1.data[regions[2]] - peaks[2]
+    spread = 1.4826 * float(np.median(brighter[brighter >= 0]))
+    return TissueSignals(peaks[0], peaks[1], peaks[2], max(spread, 0.02 * contrast))
+
+
+def _peak(values: Floats, start: float, width: float) -> float:
+    """The nearest mode of the values, by mean shift."""
+    counts, edges = np.histogram(values, 1024)
+    centres, mode = (edges[1:] + edges[:-1]) / 2, start
+    for _ in range(30):
+        weights = counts * np.exp(-0.5 * ((centres - mode) / width) ** 2) + 1e-12
+        mode = float(np.sum(weights * centres) / weights.sum())
+    return mode

@@ -1,0 +1,85 @@
+"""The quality measures of one processed scan."""
+
+import numpy as np
+
+from armsclf.arrays import Volume
+from armsclf.imaging.affine import brain_weight
+from armsclf.imaging.anatomy import Anatomy
+from armsclf.imaging.correlation import LocalCorrelation
+from armsclf.imaging.filters import dilate, erode
+from armsclf.imaging.prepare import background_noise
+from armsclf.imaging.sampling import blur_for, grid_of, resample
+from armsclf.imaging.template import atlas
+from armsclf.imaging.tissues import Tissues
+from armsclf.imaging.warp import Warp
+
+
+def measure_quality(
+    t1: Volume, anatomy: Anatomy, tissues: Tissues, ravens: Volume, warp: Warp
+) -> dict[str, float]:
+    """`tissues` are on the grid of `t1`, the scan as it was given."""
+    signals = anatomy.signals
+    measures = {
+        "gm_ml": tissues.grey.total_ml,
+        "wm_ml": tissues.white.total_ml,
+        "csf_ml": tissues.csf.total_ml,
+        "voxel_mm": t1.spacing.max(),
+        "noise": signals.spread / signals.white,
+        "contrast": 1 - signals.grey / signals.white,
+        "contrast_to_noise": (signals.white - signals.grey) / signals.spread,
+        "bias": _bias(anatomy),
+        "background_noise": background_noise(t1),
+        "coverage": _coverage(anatomy),
+        **_mask_errors(anatomy),
+        "affine_fit": _fit(
+            anatomy, Warp(grid_of(atlas().at(4.0)), np.zeros((3, 0, 0, 0), np.float32), warp.affine)
+        ),
+        "template_fit": _fit(anatomy, warp),
+        "stretch": np.linalg.cond(warp.affine[:3, :3]),
+        **_warp_measures(warp),
+        "volume_error": abs(ravens.total_ml / max(tissues.grey.total_ml, 1e-9) - 1),
+    }
+    return {name: round(float(value), 5) for name, value in measures.items()}
+
+
+def _bias(anatomy: Anatomy) -> float:
+    """The ratio of the bias field's 99th to its 1st percentile in the brain."""
+    inside = (anatomy.priors.depth > 2) & (anatomy.corrected.data > 0)
+    low, high = np.percentile(anatomy.scan.data[inside] / anatomy.corrected.data[inside], [1, 99])
+    return float(high / low)
+
+
+def _coverage(anatomy: Anatomy) -> float:
+    """The share of the affinely placed atlas's brain, less its outer 3 mm, in which the scan has signal."""
+    core = atlas().reach
+    signal = resample(anatomy.scan, grid_of(core), anatomy.affine).data > 0
+    # Some tools that strip the skull zero the sulci too.
+    signal = erode(dilate(signal, core.spacing, 4), core.spacing, 4)
+    return float(signal[core.data > atlas().REACH_MM + 3].mean())
+
+
+def _mask_errors(anatomy: Anatomy) -> dict[str, float]:
+    mask, priors, signals = anatomy.brain.mask, anatomy.priors, anatomy.signals
+    tissue = (priors.depth > 1) & (priors.grey + priors.white > 0.5)
+    tissue &= anatomy.corrected.data > (signals.csf + signals.grey) / 2
+    return {
+        "mask_missed": np.count_nonzero(tissue & ~mask) / max(np.count_nonzero(tissue), 1),
+        "mask_excess": np.count_nonzero(mask & (priors.depth < -8)) / max(np.count_nonzero(mask), 1),
+    }
+
+
+def _fit(anatomy: Anatomy, warp: Warp) -> float:
+    """Local correlation with the atlas at 4 mm, which is one yardstick for every resolution and option."""
+    template = atlas().at(4.0)
+    warped = warp.to_template(blur_for(anatomy.stripped, warp.grid.affine[0, 0]))
+    coarse = resample(blur_for(warped, 4.0), grid_of(template))
+    score, _ = LocalCorrelation(template.data, brain_weight(template, 0.0))(coarse.data)
+    return float(np.sqrt(max(score, 0)))
+
+
+def _warp_measures(warp: Warp) -> dict[str, float]:
+    inside = resample(atlas().reach, warp.grid).data > atlas().REACH_MM
+    return {
+        "warp_roughness": float(np.log(np.maximum(warp.jacobian[inside], 0.01)).std()),
+        "folded_voxels": np.count_nonzero(warp.jacobian <= 0),
+    }

@@ -1,0 +1,136 @@
+"""A transform between a template and a scan, and the RAVENS map that it gives."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import nibabel as nib
+import numpy as np
+
+from armsclf.arrays import Floats, Volume
+from armsclf.cohort.images import Grid
+from armsclf.compiled import kernel
+from armsclf.imaging.filters import as_float32, smooth
+from armsclf.imaging.sampling import interpolate, invert, resample
+
+RAS_TO_LPS = np.array([-1, -1, 1], np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """Takes each voxel of the template's grid to its place in the scan.
+
+    The voxel moves by `displacement` (3, x, y, z; in voxels), then by `affine` (MNI to scan millimetres).
+    """
+
+    grid: Grid
+    displacement: Floats
+    affine: Floats
+
+    def to_template(self, volume: Volume) -> Volume:
+        """Resample an image of the scan on the template's grid."""
+        return resample(volume, self.grid, self.affine, self.displacement)
+
+    def to_scan(self, volume: Volume, grid: Grid) -> Volume:
+        """Resample an image in MNI space on a grid of the scan."""
+        unwarped = resample(volume, self.grid, None, self._inverse)
+        return resample(unwarped, grid, np.linalg.inv(self.affine))
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        return invert(self.displacement)
+
+    @cached_property
+    def jacobian(self) -> Floats:
+        """The local volume change of the displacement alone. It is negative where the warp folds."""
+        return jacobian_determinant(self.displacement)
+
+    def to_nifti(self) -> nib.Nifti1Image:
+        """The whole transform as one displacement field, as ANTs stores them: millimetres along LPS."""
+        to_scan = self.affine @ self.grid.affine
+        by_index, by_field = (to_scan - self.grid.affine).astype(np.float32), to_scan.astype(np.float32)
+        indices = np.ogrid[tuple(slice(n) for n in self.grid.shape)]
+        vectors = np.empty((*self.grid.shape, 1, 3), np.float32, order="F")
+        for axis in range(3):
+            shift = by_index[axis, 3] + sum(
+                by_index[axis, n] * indices[n].astype(np.float32) + by_field[axis, n] * self.displacement[n]
+                for n in range(3)
+            )
+            # Steps of 1/256 mm halve the compressed file.
+            vectors[..., 0, axis] = np.round(256 * RAS_TO_LPS[axis] * shift) / 256
+        image = nib.Nifti1Image(vectors, self.grid.affine)
+        image.set_qform(self.grid.affine, "scanner")
+        image.set_sform(self.grid.affine, "scanner")
+        image.header.set_intent("vector")
+        image.header.set_xyzt_units("mm")
+        return image
+
+
+def ravens_map(tissue: Volume, warp: Warp) -> Volume:
+    """Give each template voxel the tissue of the piece of scan that it maps to, so that volume is kept."""
+    spacing = float(warp.grid.affine[0, 0])
+    samples = max(2, round(spacing / min(tissue.spacing.min(), 1.5)))
+    to_tissue = np.linalg.solve(tissue.affine, warp.affine @ warp.grid.affine)
+    # A border of zeros stands for the world beyond the scan.
+    to_tissue[:3, 3] += 1
+    padded = as_float32(np.pad(tissue.data, 1))
+    mean = _integrate(padded, as_float32(to_tissue), warp.displacement, warp.jacobian, samples)
+    return Volume(mean * np.float32(abs(np.linalg.det(warp.affine))), warp.grid.affine)
+
+
+@kernel
+def _integrate(tissue: Floats, m: Floats, field: Floats, jacobian: Floats, samples: int) -> Floats:
+    """The mean of tissue x Jacobian over samples³ points in each voxel."""
+    out = np.zeros_like(jacobian)
+    along_x, along_y, along_z = field[0], field[1], field[2]
+    offsets = ((np.arange(samples) + 0.5) / samples - 0.5).astype(np.float32)
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            for k in range(out.shape[2]):
+                total = np.float32(0)
+                for di in offsets:
+                    for dj in offsets:
+                        for dk in offsets:
+                            p, q, r = np.float32(i) + di, np.float32(j) + dj, np.float32(k) + dk
+                            a = p + interpolate(along_x, p, q, r)
+                            b = q + interpolate(along_y, p, q, r)
+                            c = r + interpolate(along_z, p, q, r)
+                            total += interpolate(jacobian, p, q, r) * interpolate(
+                                tissue,
+                                m[0, 0] * a + m[0, 1] * b + m[0, 2] * c + m[0, 3],
+                                m[1, 0] * a + m[1, 1] * b + m[1, 2] * c + m[1, 3],
+                                m[2, 0] * a + m[2, 1] * b + m[2, 2] * c + m[2, 3],
+                            )
+                out[i, j, k] = total / samples**3
+    return out
+
+
+@kernel
+def jacobian_determinant(field: Floats) -> Floats:
+    """The determinant of identity + gradient, by central differences. It is 1 on the grid's faces."""
+    out = np.ones_like(field[0])
+    d = np.empty((3, 3), np.float32)
+    for i in range(1, out.shape[0] - 1):
+        for j in range(1, out.shape[1] - 1):
+            for k in range(1, out.shape[2] - 1):
+                for axis in range(3):
+                    d[axis, 0] = (field[axis, i + 1, j, k] - field[axis, i - 1, j, k]) / 2
+                    d[axis, 1] = (field[axis, i, j + 1, k] - field[axis, i, j - 1, k]) / 2
+                    d[axis, 2] = (field[axis, i, j, k + 1] - field[axis, i, j, k - 1]) / 2
+                    d[axis, axis] += 1
+                out[i, j, k] = (
+                    d[0, 0] * (d[1, 1] * d[2, 2] - d[1, 2] * d[2, 1])
+                    - d[0, 1] * (d[1, 0] * d[2, 2] - d[1, 2] * d[2, 0])
+                    + d[0, 2] * (d[1, 0] * d[2, 1] - d[1, 1] * d[2, 0])
+                )
+    return out
+
+
+def unfold(field: Floats, smallest: float = 0.05) -> Floats:
+    """Smooth a displacement around the voxels that it nearly collapses, until none is left."""
+    for _ in range(20):
+        collapsed = jacobian_determinant(field) < smallest
+        if not collapsed.any():
+            break
+        share = np.minimum(30 * smooth(collapsed, 1.5), 1)
+        field = np.stack([part + share * (smooth(part, 1.0) - part) for part in field])
+    return field

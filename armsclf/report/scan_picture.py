@@ -1,0 +1,76 @@
+"""The one picture of a processed scan: its brain mask, its tissues and its warp."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nibabel.affines import from_matvec
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
+
+from armsclf.arrays import Booleans, Floats, Volume
+from armsclf.cohort.images import Grid
+from armsclf.imaging import Morphometry, Template
+from armsclf.imaging.filters import as_float32
+from armsclf.imaging.sampling import resample
+
+# The axis that each slice cuts, and where, in MNI millimetres.
+_SLICES = ((0, -6), (0, 36), (1, -60), (1, -12), (2, -26), (2, 14))
+_FIRST_MM, _LENGTHS_MM = (-88, -122, -96), (176, 208, 208)
+_ORANGE, _SKY, _BLUE, _YELLOW = (230, 159, 0), (225, 240, 255), (0, 114, 178), (240, 228, 66)
+_CAPTIONS = (
+    "Brain mask. Left is on the left.",
+    "Grey matter (orange), white matter (white) and fluid (blue)",
+    "Warped to the template, with the template's outline and white matter",
+)
+_CAPTION_HEIGHT = 18
+
+
+def save_scan_picture(t1: Volume, morphometry: Morphometry, template: Template, path: Path) -> None:
+    """Write three rows of six slices, in the format that the suffix names. A JPEG takes about 100 kB."""
+    scan = Volume(as_float32(t1.data), t1.affine)
+    darkest, white = np.percentile(scan.data[::3, ::3, ::3], 1), _white_signal(scan, morphometry.labels)
+    warped, affine = morphometry.warp.to_template(scan), morphometry.warp.affine
+
+    def shade(values: Floats) -> Floats:
+        return np.repeat(
+            255 * np.clip((values - darkest) / (1.25 * (white - darkest)), 0, 1)[..., None], 3, 2
+        )
+
+    head, mask = shade(_slices(scan, affine)), _slices(morphometry.mask, affine)
+    grey = _slices(morphometry.grey, affine)
+    white_matter = np.minimum(_slices(Volume(morphometry.labels.data == 2, t1.affine), affine), 1 - grey)
+    shares = np.stack([grey, white_matter, np.maximum(mask - grey - white_matter, 0)], axis=-1)
+    tissues = head * (1 - mask[..., None]) * 0.7 + shares @ np.array([_ORANGE, _SKY, _BLUE])
+    target = _slices(template.t1)
+    fit = _outline(shade(_slices(warped)), ndimage.binary_fill_holes(target > 0.3), _YELLOW)
+    rows = (_outline(head, mask > 0.5, _YELLOW), tissues, _outline(fit, target > 0.88, _BLUE))
+
+    padded = [np.pad(row, ((_CAPTION_HEIGHT, 0), (0, 0), (0, 0))) for row in rows]
+    picture = Image.fromarray(np.clip(np.vstack(padded), 0, 255).astype(np.uint8))
+    pen = ImageDraw.Draw(picture)
+    for number, caption in enumerate(_CAPTIONS):
+        pen.text((6, 3 + number * len(padded[0])), caption, "white", ImageFont.load_default(13))
+    picture.save(path, quality=70, subsampling=0)
+
+
+def _white_signal(scan: Volume, labels: Volume) -> float:
+    white = scan.data[labels.data == 2]
+    return float(np.median(white) if len(white) else scan.data.max())
+
+
+def _slices(volume: Volume, affine: Floats | None = None) -> Floats:
+    """The six slices side by side, at 1 mm a pixel. `affine` takes MNI space to the volume's."""
+    volume = Volume(as_float32(volume.data), volume.affine)
+    panels = []
+    for axis, position in _SLICES:
+        x, y, z = (1 if n == axis else length for n, length in enumerate(_LENGTHS_MM))
+        start = [position if n == axis else first for n, first in enumerate(_FIRST_MM)]
+        panel = resample(volume, Grid((x, y, z), from_matvec(np.eye(3), start)), affine)
+        panels.append(panel.data.squeeze(axis).T[::-1])
+    return np.hstack(panels)
+
+
+def _outline(image: NDArray[Any], region: Booleans, colour: tuple[int, int, int]) -> NDArray[Any]:
+    return np.where((region & ~ndimage.binary_erosion(region))[..., None], colour, image)
