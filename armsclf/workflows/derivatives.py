@@ -24,6 +24,8 @@ _NOT_IN_BIDS = [
     f"/{RECORD_ENDING}",
     "/analyses",
     "/logs",
+    "/sub-*[^a-zA-Z0-9]*",  # IDs that BIDS does not allow, such as sub-HC_01
+    "/sub-*/ses-*[^a-zA-Z0-9]*",
     "/figures",
     f"*_{RECORD_ENDING}",
     "*_desc-quality_T1w.jpg",

@@ -26,7 +26,7 @@ def process_environment() -> dict[str, str]:
     """What to add to the environment of a process that is all ours: the command, or a worker."""
     caches = {"MPLCONFIGDIR": "matplotlib"}
     # numba caches beside the source, or else under the home folder. With neither, it refuses to load.
-    if not _writable(Path(__file__).parent) and not _writable(_user_cache()):
+    if not _writable(Path(__file__).with_name("__pycache__")) and not _writable(_user_cache()):
         caches["NUMBA_CACHE_DIR"] = "numba"
     unset = {name: folder for name, folder in caches.items() if name not in os.environ}
     return ONE_THREAD | {name: str(_private_temporary_folder() / folder) for name, folder in unset.items()}

@@ -49,7 +49,7 @@ class _ThisMachine:
         if self._threads is None or size != self._size:
             self.close()
             self._pool, self._threads, self._size = ProcessPool(), ThreadPoolExecutor(size), size
-        return partial(self._threads.submit, self._pool.run, task), 2 * size
+        return partial(self._threads.submit, partial(self._pool.run, task)), 2 * size
 
     def result(self, future: Any) -> Any:
         return future.result()
