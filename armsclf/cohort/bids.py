@@ -42,7 +42,10 @@ def find_scans(
         entry.name for entry in _entries(root) if entry.name.startswith("sub-") and entry.is_dir()
     )
     skipped: list[Path] = []
-    scans = [scan for folder in folders for scan in _scans_in(root / folder, skipped)]
+    scans: list[_Scan] = []
+    for folder in folders:
+        with problems.gathering():
+            scans += _scans_in(root / folder, skipped)
     if skipped:
         notes.append(
             "Skipped, because they are not named sub-X/[ses-Y/]anat/sub-X[_key-value]_T1w.nii[.gz]: "

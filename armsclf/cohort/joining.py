@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -52,9 +52,9 @@ def people_of_table(
     table: Table, ids: Sequence[str], settings: TableSettings, session: str | None, problems: Problems
 ) -> People:
     """The people of `table`, whose rows are to be called `ids`."""
-    join = _Join(ids)
+    join = _Join(ids, problems)
     join.add(table, _MAIN)
-    join.add_extra_tables(settings, [table], session, problems)
+    join.add_extra_tables(settings, [table], session)
     return join.people(table.path.name)
 
 
@@ -72,7 +72,7 @@ def people_of_folder(
             main.append(one_row_each(read_table(path, id_columns), session))
     rows = main[0].ids if main else []
     matches = match_ids(rows, folders)
-    join = _Join(sorted({*folders, *(bids_id(one) for one in rows if one not in matches)}))
+    join = _Join(sorted({*folders, *(bids_id(one) for one in rows if one not in matches)}), problems)
     for table in main:
         join.add(table, _MAIN)
         join.note_unmatched(table)
@@ -80,7 +80,7 @@ def people_of_folder(
     for path in sorted(root.glob("phenotype/[!.]*.tsv")):
         with join.optional():
             join.add(one_row_each(read_table(path), session), _PHENOTYPE)
-    join.add_extra_tables(settings, main, session, problems)
+    join.add_extra_tables(settings, main, session)
     return join.people("participants.tsv" if main else f"{root.resolve().name} (no participants.tsv)")
 
 
@@ -117,7 +117,8 @@ def rows_of_session(table: Table, sessions: Sequence[str], session: str) -> Tabl
 class _Join:
     """Gathers columns, each lined up with `ids`."""
 
-    def __init__(self, ids: Sequence[str]) -> None:
+    def __init__(self, ids: Sequence[str], problems: Problems) -> None:
+        self.problems = problems
         self.ids = list(ids)
         self.position = {one: index for index, one in enumerate(ids)}
         self.columns: list[Column] = []
@@ -146,13 +147,17 @@ class _Join:
         cells: Texts = np.full((len(self.ids), len(table.header) + 1), "", dtype=object, order="F")
         cells[positions, :-1] = table.cells[rows]
         cells[positions, -1] = [places[row] for row in rows]
-        levels, usual_mark, place = _read_levels(table.path), _usual_mark(table), cells[:, -1]
-        for index, name in enumerate(table.header):
-            if unknown := {code for code, level in levels(name).items() if _MEANS_MISSING.fullmatch(level)}:
+        sidecar = {}
+        with nullcontext() if precedence == _PHENOTYPE else self.problems.gathering():
+            sidecar = _read_sidecar(table.path.with_suffix(".json"))
+        levels = [_levels(sidecar.get(name_key(name))) for name in table.header]
+        usual_mark, place = _usual_mark(table), cells[:, -1]
+        for index, listed in enumerate(levels):
+            if unknown := {code for code, level in listed.items() if _MEANS_MISSING.fullmatch(level)}:
                 cells[[plain_code(cell) in unknown for cell in cells[:, index]], index] = "n/a"
         self.notes += table.notes
         self.columns += [
-            Column(name, table.path.name, cells[:, index], place, levels(name), usual_mark, precedence)
+            Column(name, table.path.name, cells[:, index], place, levels[index], usual_mark, precedence)
             for index, name in enumerate(table.header)
             if index != table.id_index
         ]
@@ -165,12 +170,10 @@ class _Join:
         if absent := [one for one in self.ids if one not in found]:
             self.notes.append(f"{table.path.name} has no row for {listing(absent)}.")
 
-    def add_extra_tables(
-        self, settings: TableSettings, main: Sequence[Table], session: str | None, problems: Problems
-    ) -> None:
+    def add_extra_tables(self, settings: TableSettings, main: Sequence[Table], session: str | None) -> None:
         tables = list(main)
         for path in settings.table:
-            with problems.gathering():
+            with self.problems.gathering():
                 tables.append(table := read_main_table(path, settings))
                 table = one_row_each(table, session)
                 if self.ids and not match_ids(table.ids, self.ids):
@@ -184,7 +187,7 @@ class _Join:
         wanted = settings.id_column
         if wanted and tables and all(table.column(wanted) is None for table in tables):
             hint = did_you_mean(wanted, [name for table in tables for name in table.header])
-            problems.add(f"--id-column names '{wanted}', which no table has.{hint}")
+            self.problems.add(f"--id-column names '{wanted}', which no table has.{hint}")
 
     def add_sessions(self, root: Path, sessions: Mapping[str, str | None]) -> None:
         """Stack the row of each person's session, from their own sessions.tsv, into one table."""
@@ -232,24 +235,19 @@ def _usual_mark(table: Table) -> Callable[[str], bool]:
     return is_usual
 
 
-def _read_levels(table_path: Path) -> Callable[[str], dict[str, str]]:
-    """Read the table's JSON sidecar, and return a function from a column's name to its Levels."""
-    path = table_path.with_suffix(".json")
+def _read_sidecar(path: Path) -> dict[str, object]:
+    """What a table's JSON sidecar, if it has one, says of each column, by `name_key`."""
     try:
         sidecar = json.loads(read_text(path).strip() or "{}") if path.is_file() else {}
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}). Mend it or remove it.") from error
-    entries = {name_key(name): entry for name, entry in sidecar.items()} if isinstance(sidecar, dict) else {}
+    return {name_key(name): entry for name, entry in sidecar.items()} if isinstance(sidecar, dict) else {}
 
-    def levels(name: str) -> dict[str, str]:
-        entry = entries.get(name_key(name))
-        listed = entry.get("Levels") if isinstance(entry, dict) else None
-        return {
-            plain_code(code): str(
-                level.get("Description", code) if isinstance(level, dict) else level
-            ).strip()
-            for code, level in (listed.items() if isinstance(listed, dict) else ())
-            if not is_blank(code)
-        }
 
-    return levels
+def _levels(entry: object) -> dict[str, str]:
+    listed = entry.get("Levels") if isinstance(entry, dict) else None
+    return {
+        plain_code(code): str(level.get("Description", code) if isinstance(level, dict) else level).strip()
+        for code, level in (listed.items() if isinstance(listed, dict) else ())
+        if not is_blank(code)
+    }

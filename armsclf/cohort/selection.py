@@ -43,6 +43,8 @@ def select(
     draft.explain_untrained(unlabelled)
     if training.features is not None and len(classes) > 1:
         with draft.problems.gathering():
+            variables.refuse_repeated_rows(training.features)
+        with draft.problems.gathering():
             named = {cohort.people.find(pattern) for pattern in settings.features}
             variables.refuse_recoded_target(training.features, training.labels, named)
     described = draft.described(training, settings.describe, [*covariates, *filter(None, [settings.site])])

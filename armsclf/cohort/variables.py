@@ -12,6 +12,7 @@ from armsclf.cohort.tables import ID_NAMES
 from armsclf.errors import InputError, Problems, listing
 
 _MOST_CLASSES = 20
+_TELLING_VALUES = 8
 _NEVER_FEATURES = ID_NAMES | {"sessionid", "t1w", "map", "mask"}
 _WITHOUT_COVARIATE = "or choose other --covariates ('none' for none)"
 
@@ -164,6 +165,16 @@ def read_features(people: People, names: Sequence[str]) -> pd.DataFrame:
                 columns[name] = people.column(name).numbers()
     problems.raise_if_any()
     return pd.DataFrame(columns, index=people.index)
+
+
+def refuse_repeated_rows(features: pd.DataFrame) -> None:
+    """Two people can share a few ratings, but not many different measurements."""
+    repeated = features[features.duplicated(keep=False)]
+    if ids := list(repeated.index[repeated.nunique(axis=1) >= _TELLING_VALUES]):
+        raise InputError(
+            f"{listing(ids)} have the same features as one another. One person under two IDs would leak "
+            "across folds. Mend the table, or keep one of each with --exclude."
+        )
 
 
 def refuse_recoded_target(
