@@ -14,9 +14,8 @@ from armsclf.settings.study import analyses_for, checked, settings_for
 
 if TYPE_CHECKING:
     from armsclf.workflows.demo import DemoResult
-    from armsclf.workflows.predict import PredictResult
     from armsclf.workflows.risk import RiskApplyResult, RiskFitResult
-    from armsclf.workflows.run import RunResult
+    from armsclf.workflows.run_results import PredictResult, RunResult
 
 Place = str | PathLike[str]
 Level = Literal["participant", "group"]

@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from armsclf.errors import InputError
+
 MISSING = "n/a"
 # A spreadsheet runs a cell that starts like this, unless the cell is a plain number.
 _FORMULA = r"^(?![+-]\d+(?:\.\d+)?$)(?='*[=+\-@\t\r])"
@@ -76,3 +78,12 @@ def read_tsv(path: Path) -> pd.DataFrame:
     guard = r"^'(?='*[=+\-@\t\r])"
     cells.columns = cells.columns.str.replace(guard, "", regex=True)
     return cells.apply(lambda column: column.str.replace(guard, "", regex=True))
+
+
+def refuse_unusable_folder(folder: Path) -> None:
+    """Raise now, and not after the long work, if nothing can be written to `folder`."""
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is not a folder, so nothing can be written to {folder}. Choose another.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"You may not write to {nearest}. Choose another output folder.")

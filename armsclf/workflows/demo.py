@@ -1,0 +1,97 @@
+"""`armsclf demo`: every step of a study, on simulated heads and simulated clinical findings."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+from rich.rule import Rule
+from rich.text import Text
+
+from armsclf import commands
+from armsclf.settings.execution import ExecutionSettings
+from armsclf.settings.run import DemoSettings
+from armsclf.workflows.derivatives import describe_dataset
+from armsclf.workflows.files import refuse_unusable_folder
+from armsclf.workflows.risk import RiskApplyResult, RiskFitResult
+from armsclf.workflows.run_results import PredictResult, RunResult
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SIMULATED = "All data in this demo are simulated. Its figures say nothing about real people."
+_GROUPS = ("control", "non-transition", "transition")
+_STAGES = {
+    "history": ["age", "sex", "drug_use"],
+    "clinical": ["positive_symptoms", "negative_symptoms", "functioning"],
+    "blood": ["omega_3"],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class DemoResult:
+    """The result of each command that the demo ran."""
+
+    run: RunResult
+    validation: PredictResult
+    risk: RiskFitResult
+    applied: RiskApplyResult
+
+    @property
+    def failed(self) -> list[str]:
+        return [*self.run.failed, *self.validation.failed]
+
+    def summary(self) -> RenderableType:
+        steps = {
+            "run": self.run,
+            "predict": self.validation,
+            "risk fit": self.risk,
+            "risk apply": self.applied,
+        }
+        parts = (
+            part for name, step in steps.items() for part in (Rule(Text(f"armsclf {name}")), step.summary())
+        )
+        return Group(*parts, Rule(), Text(SIMULATED))
+
+    def plot(self, kind: str = "confusion") -> "Figure":
+        return self.run.plot(kind)
+
+    def _repr_html_(self) -> str:
+        return "".join(step._repr_html_() for step in (self.run, self.validation, self.risk, self.applied))
+
+
+def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
+    refuse_unusable_folder(out)
+    describe_dataset(out)
+    print(SIMULATED, file=sys.stderr)
+    execution, seed = settings.part(ExecutionSettings).model_dump(), settings.seed
+    cohort = commands.simulate_cohort(
+        out / "sourcedata" / "cohort",
+        groups=dict.fromkeys(_GROUPS, settings.group_size),
+        unscanned=80,
+        seed=seed,
+    )
+    new_people = commands.simulate_cohort(
+        out / "sourcedata" / "new-people", groups=dict(zip(_GROUPS, (4, 2, 2), strict=True)), seed=seed ^ 1
+    )
+
+    run = commands.run(cohort, out, resolution=2, permutations=settings.permutations, seed=seed, **execution)
+    validation = commands.predict(run.analysis.model, new_people, out / "validation", **execution)
+    risk = commands.risk_fit(
+        cohort / "clinical.tsv",
+        out / "risk",
+        outcome="group",
+        positive=_GROUPS[2],
+        stage=_STAGES,
+        imaging=run.analysis.folder,
+        imaging_classes=_GROUPS[1:],
+        seed=seed,
+    )
+    applied = commands.risk_apply(
+        out / "risk" / "model.json",
+        new_people / "clinical.tsv",
+        out / "risk-applied",
+        imaging=validation.folder,
+    )
+    return DemoResult(run, validation, risk, applied)
