@@ -23,7 +23,11 @@ _NOT_IN_BIDS = [
     "/*.tsv",
     f"/{RECORD_ENDING}",
     "/analyses",
+    "/earlier-*",
     "/logs",
+    "/risk",
+    "/risk-applied",
+    "/validation",
     "/sub-*[^a-zA-Z0-9]*",  # IDs that BIDS does not allow, such as sub-HC_01
     "/sub-*/ses-*[^a-zA-Z0-9]*",
     "/figures",
