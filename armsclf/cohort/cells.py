@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import compress
 
 import numpy as np
 
@@ -29,7 +30,8 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _NUMBER_BY_DECIMAL_MARK = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_PLAIN_NUMBERS = re.compile(r"[0-9.eE+-]*")
+_PLAIN_NUMBERS = {mark: re.compile(f"[0-9 eE{mark}+-]*") for mark in ".,"}
+_USUAL_GAPS = frozenset({"", "n/a", "NA"})
 _TOP_CODED = re.compile(r"(?<=^\d\d)\+$")  # BIDS writes the oldest ages as 89+.
 
 
@@ -85,6 +87,21 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
     return marks
 
 
+def _plain_numbers(cells: Sequence[str], usual_mark: Callable[[str], bool]) -> Floats | None:
+    """Convert a tidy column in one go, which is what makes large tables quick."""
+    is_given = [cell not in _USUAL_GAPS for cell in cells]
+    text = " ".join(compress(cells, is_given))
+    mark = "," if "," in text else "."
+    if _PLAIN_NUMBERS[mark].fullmatch(text) and usual_mark(mark):
+        with suppress(ValueError):
+            given = np.array(text.replace(",", ".").split(), dtype=np.float64)
+            if len(given) == sum(is_given) and np.isfinite(given).all():
+                numbers = np.full(len(cells), np.nan)
+                numbers[np.array(is_given, dtype=bool)] = given
+                return numbers
+    return None
+
+
 def parse_numbers(
     cells: Sequence[str], usual_mark: Callable[[str], bool]
 ) -> tuple[Floats, list[int], list[int]]:
@@ -93,11 +110,8 @@ def parse_numbers(
     1,234 and 1.234 are ambiguous unless the column's other cells settle them or, where they
     are silent, `usual_mark` says that the cell's mark is the table's decimal mark.
     """
-    if _PLAIN_NUMBERS.fullmatch("".join(cells)) and usual_mark("."):
-        with suppress(ValueError):
-            numbers = np.array(cells, dtype=np.float64)
-            if np.isfinite(numbers).all():
-                return numbers, [], []
+    if (numbers := _plain_numbers(cells, usual_mark)) is not None:
+        return numbers, [], []
 
     distinct = set(cells)
     marks = decimal_marks(distinct)

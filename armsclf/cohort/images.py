@@ -2,8 +2,8 @@
 
 import math
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,13 +15,12 @@ from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError
 
 from armsclf.arrays import Floats, Volume
-from armsclf.errors import InputError, ScanError, listing
+from armsclf.errors import ScanError
 
 MAX_VOXELS = 250_000_000
 _PLAUSIBLE_SPACING_MM = (0.05, 30.0)
 _MILLIMETRES_BY_UNIT_CODE = {1: 1000.0, 2: 1.0, 3: 0.001}
 _MOST_TRAILING_BYTES = 1 << 22
-_MOST_GRIDS_SHOWN = 10
 
 
 class Grid(NamedTuple):
@@ -30,36 +29,9 @@ class Grid(NamedTuple):
     shape: tuple[int, int, int]
     affine: Floats
 
-    def __str__(self) -> str:
-        spacing = " x ".join(f"{length:.4g}" for length in np.linalg.norm(self.affine[:3, :3], axis=0))
-        origin = ", ".join(f"{value:.5g}" for value in self.affine[:3, 3])
-        axes = "".join(nib.aff2axcodes(self.affine))
-        return f"{' x '.join(map(str, self.shape))} voxels of {spacing} mm, {axes} from ({origin})"
-
     def matches(self, other: "Grid") -> bool:
         """Whether the voxels lie in the same places, to the precision of a header."""
         return self.shape == other.shape and np.allclose(self.affine, other.affine, rtol=0, atol=1e-3)
-
-
-def require_one_grid(maps: Mapping[str, Path]) -> None:
-    """Given a path for each ID, refuse maps that are not on the commonest grid. Reads only headers."""
-    groups: list[tuple[Grid, list[str]]] = []
-    for one, path in maps.items():
-        with suppress(ScanError):  # That participant fails when the map is read.
-            grid = read_grid(path)
-            members = next((members for other, members in groups if grid.matches(other)), None)
-            if members is None:
-                groups.append((grid, members := []))
-            members.append(f"{one} ({path.name})")
-        if len(groups) > _MOST_GRIDS_SHOWN:
-            break
-    if len(groups) > 1:
-        (usual, most), *rest = sorted(groups, key=lambda group: -len(group[1]))
-        others = "; ".join(f"{listing(members, most=5)}: {grid}" for grid, members in rest)
-        raise InputError(
-            f"The maps are on different grids. {listing(most, most=1)}: {usual}. But {others}. "
-            "Give maps normalised to one template and grid, or leave some out with --exclude."
-        )
 
 
 def read_grid(path: Path) -> Grid:

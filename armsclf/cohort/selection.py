@@ -11,7 +11,6 @@ from armsclf.cohort import variables
 from armsclf.cohort.cells import is_placeholder
 from armsclf.cohort.conditions import failing
 from armsclf.cohort.identifiers import grouped, resolve_ids
-from armsclf.cohort.images import require_one_grid
 from armsclf.cohort.people import People
 from armsclf.cohort.records import Cohort, Participant, Sample, Selection
 from armsclf.errors import InputError, Problems, did_you_mean, listing
@@ -37,7 +36,6 @@ def select(
             draft.read_features(variables.feature_names(draft.present, settings.features, roles, draft.notes))
     draft.require_complete_values(of=draft.trained)
     draft.refuse_shared_files()
-    draft.refuse_different_grids()
 
     training, unlabelled = draft.samples()
     draft.explain_untrained(unlabelled)
@@ -237,11 +235,6 @@ class _Draft:
                     f"{listing(one.participant_id for one in group)} have the same image, {group[0].image}, "
                     "which would leak across folds. Mend the manifest, or keep one of them with --exclude."
                 )
-
-    def refuse_different_grids(self) -> None:
-        if self.cohort.kind == "maps":
-            with self.problems.gathering():
-                require_one_grid({one.participant_id: one.image for one in self.remaining if one.image})
 
     def samples(self) -> tuple[Sample, Sample]:
         """Those to train on, and the rest."""

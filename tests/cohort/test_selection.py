@@ -1,6 +1,5 @@
 import json
 
-import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
@@ -153,15 +152,6 @@ def test_one_file_under_two_ids_blocks_the_analysis_but_not_the_scans(tmp_path):
     assert load_cohort(path, CohortSettings()).problems == ()
     (problem,) = choose(path, covariates="none").problems
     assert "sub-1, sub-2 have the same image" in problem
-
-
-def test_map_on_another_grid_is_refused_by_name(tmp_path):
-    for name, size in zip("abc", [2, 1.5, 1.5], strict=True):
-        nib.save(nib.Nifti1Image(np.ones((3, 3, 3)), np.diag([size] * 3 + [1])), tmp_path / f"{name}.nii")
-    path = write(tmp_path / "m.tsv", "id|group|map\n1|x|a.nii\n2|x|b.nii\n3|y|c.nii")
-    (problem,) = choose(path, covariates="none").problems
-    assert "But sub-1 (a.nii): 3 x 3 x 3 voxels of 2 x 2 x 2 mm" in problem
-    assert choose(path, covariates="none", exclude="1").problems == ()
 
 
 def for_model(tmp_path, table, target=None):
