@@ -1,0 +1,144 @@
+"""Refuse a design that cannot work, from the labels alone and before any map is read."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from armsclf.arrays import Integers
+from armsclf.errors import InputError, did_you_mean, listing
+from armsclf.learning.candidates import most_components
+from armsclf.learning.covariates import Names
+from armsclf.learning.folds import Folds
+from armsclf.learning.sample import class_pairs
+from armsclf.settings.learning import LearningSettings
+
+MOST_PEOPLE = 10_000
+MOST_LEFT_OUT_IN_TURN = 500
+_FEWEST_FOLDS = 3
+
+
+def check_design(
+    labels: Integers,
+    classes: Sequence[str],
+    settings: LearningSettings,
+    sites: Names | None = None,
+    families: Names | None = None,
+    n_covariates: int = 0,
+    n_features: int | None = None,
+) -> None:
+    """Raise an `InputError` with every problem of the design. `n_covariates` does not count the site."""
+    labels = np.asarray(labels, dtype=np.intp)
+    if len(classes) < 2 or len(labels) == 0:
+        raise InputError(
+            f"A classifier needs people of two classes or more; there are {len(labels)} people, and the "
+            f"classes are: {listing(classes) or 'none'}. Check --target and --classes."
+        )
+    if len(labels) > MOST_PEOPLE:
+        raise InputError(
+            f"There are {len(labels):,} people, and an analysis takes at most {MOST_PEOPLE:,}. "
+            "Choose fewer with --where, and score the rest with armsclf predict."
+        )
+    folds = Folds.deal(labels, settings, sites, families)
+    problems = [
+        *_class_problems(labels, classes, settings, folds),
+        *_control_problems(labels, classes, settings, n_covariates),
+        *_site_problems(labels, classes, settings, folds, sites),
+        *_size_problems(settings, folds, n_covariates + (sites is not None), n_features),
+    ]
+    if problems:
+        raise InputError(*problems)
+
+
+def _class_problems(
+    labels: Integers, classes: Sequence[str], settings: LearningSettings, folds: Folds
+) -> Iterator[str]:
+    sizes = [len(np.unique(folds.families[labels == label])) for label in range(len(classes))]
+    small = [
+        f"'{name}' has {size}" for name, size in zip(classes, sizes, strict=True) if size < settings.folds
+    ]
+    if small:
+        units = "people" if folds.families.max() + 1 == len(labels) else "families"
+        fewer = f"Use --folds {min(sizes)}, or choose" if min(sizes) >= _FEWEST_FOLDS else "Choose"
+        yield (
+            f"{settings.folds} folds need at least {settings.folds} {units} in each class, but "
+            f"{listing(small)}. {fewer} larger classes with --classes."
+        )
+
+
+def _control_problems(
+    labels: Integers, classes: Sequence[str], settings: LearningSettings, n_covariates: int
+) -> Iterator[str]:
+    if settings.controls is None:
+        return
+    if settings.controls not in classes:
+        yield (
+            f"--controls names '{settings.controls}', but the classes are {listing(classes)}."
+            f"{did_you_mean(settings.controls, classes)} Choose one of them."
+        )
+        return
+    count = int((labels == classes.index(settings.controls)).sum())
+    needed = -(-(n_covariates + 2) * settings.folds // (settings.folds - 2))
+    if n_covariates and count < needed:
+        yield (
+            f"Fitting {n_covariates} covariate(s) on '{settings.controls}' alone needs {needed} of them, "
+            f"and there are {count}. Leave out --controls, or name fewer --covariates."
+        )
+
+
+def _site_problems(
+    labels: Integers, classes: Sequence[str], settings: LearningSettings, folds: Folds, sites: Names | None
+) -> Iterator[str]:
+    by_site = settings.validation == "leave-one-site-out"
+    if sites is None or folds.sites.max() == 0:
+        if by_site:
+            yield "Leave-one-site-out needs two sites or more. Name their column with --site."
+        return
+    names = np.unique(np.array(list(sites), dtype=str))
+    counts = np.zeros((len(classes), len(names)), int)
+    np.add.at(counts, (labels, folds.sites), 1)
+    for first, second in class_pairs(len(classes)):
+        if counts[first].any() and counts[second].any() and not (counts[first] * counts[second]).any():
+            yield (
+                f"No site has people of both '{classes[first]}' and '{classes[second]}', so a difference "
+                "between them cannot be told from one between sites. Check --site, or choose classes "
+                "that share a site with --classes."
+            )
+    if not by_site:
+        return
+    elsewhere = counts.sum(axis=1, keepdims=True) - counts
+    for label, site in np.argwhere((elsewhere < settings.folds) & (counts > 0)):
+        yield (
+            f"Without the site '{names[site]}', {elsewhere[label, site]} people of '{classes[label]}' are "
+            f"left to train on, and {settings.folds} are needed. Use --validation k-fold."
+        )
+    if len(set(zip(folds.families, folds.sites, strict=True))) > folds.families.max() + 1:
+        yield (
+            "Some families have members at several sites, so leaving a site out would train on relatives. "
+            "Keep each family's members of one site with --exclude, or use --validation k-fold."
+        )
+
+
+def _size_problems(
+    settings: LearningSettings, folds: Folds, n_covariates: int, n_features: int | None
+) -> Iterator[str]:
+    sizes = np.bincount(folds.outer)
+    if settings.validation == "leave-one-out" and len(sizes) > MOST_LEFT_OUT_IN_TURN:
+        yield (
+            f"Leave-one-out takes at most {MOST_LEFT_OUT_IN_TURN} people or families, and there are "
+            f"{len(sizes):,}. Use --validation k-fold."
+        )
+    if n_features == 0:
+        yield "There is nothing to classify from. Check --features, or that the maps are not empty."
+        return
+    smallest = len(folds.outer) - int(sizes.max())
+    most = most_components(smallest, n_covariates, n_features or smallest)
+    if most < 1 and n_covariates:
+        yield (
+            f"{n_covariates} covariate(s) leave nothing to learn from a training set of {smallest} people. "
+            "Name fewer --covariates."
+        )
+    elif isinstance(settings.components, int) and settings.components > most:
+        yield (
+            f"--components {settings.components} is more than the {most} that the smallest training set "
+            f"({smallest} people) allows. Choose at most {most}, or 'search'."
+        )
