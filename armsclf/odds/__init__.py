@@ -20,16 +20,16 @@ from armsclf.odds.calibration import (
     squared_errors,
 )
 from armsclf.odds.candidates import Candidate, Cutoff, Finding, RiskSample, examine
-from armsclf.odds.delong import Aucs, Comparison, compare_aucs, paired_aucs
+from armsclf.odds.delong import Aucs, Comparison, compare_aucs, mean_roc, paired_aucs
 from armsclf.odds.estimates import Estimate, as_record
 from armsclf.odds.fitting import Fit, fit_odds
-from armsclf.odds.folds import deal_folds
+from armsclf.odds.folds import comparable_folds, deal_folds
 from armsclf.odds.horizon import kaplan_meier_risk, outcome_by
 from armsclf.odds.imaging import IMAGING_STAGE, ImagingRatio, Scans, fit_imaging_ratio
 from armsclf.odds.model import Outcome, Prediction, Predictor, RiskModel, Stage
 from armsclf.odds.ratios import Accuracy, Counts, accuracy, likelihood_ratios, posterior, predictive_values
 from armsclf.odds.ridge import ridge_risks
-from armsclf.odds.roc import Roc, RocPoint, roc_curve
+from armsclf.odds.roc import Roc, RocPoint, has_both, roc_curve
 from armsclf.odds.staging import Risks
 from armsclf.odds.validation import Validation, cross_validate_odds
 
@@ -66,6 +66,7 @@ __all__ = [
     "as_record",
     "assess",
     "assess_combinations",
+    "comparable_folds",
     "compare_aucs",
     "cross_validate_odds",
     "deal_folds",
@@ -75,9 +76,11 @@ __all__ = [
     "fit_odds",
     "gain",
     "gain_of_last_stage",
+    "has_both",
     "kaplan_meier_risk",
     "likelihood_ratios",
     "log_losses",
+    "mean_roc",
     "measure_calibration",
     "outcome_by",
     "paired_aucs",

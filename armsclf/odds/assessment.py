@@ -84,6 +84,14 @@ class Gain:
 
 
 @dataclass(frozen=True)
+class StageGain:
+    """What a stage adds among all who took it, and among those of them whose risk was still open."""
+
+    everyone: Gain
+    still_open: Gain
+
+
+@dataclass(frozen=True)
 class Combination:
     """Some stages alone. `threshold` is a probability; held out, each fold has its own, and this is NaN."""
 
@@ -150,14 +158,10 @@ def gain(before: Risks, after: Risks, events: Booleans) -> Gain:
     )
 
 
-def gain_of_last_stage(risks: Risks, events: Booleans, took_it: Booleans) -> tuple[Gain, Gain]:
-    """What the last stage adds among those who took it, and among those of them whom staging sends to it."""
+def gain_of_last_stage(risks: Risks, events: Booleans, took_it: Booleans) -> StageGain:
     before = risks.without_last_stage()
-    everyone, still_open = (
-        gain(before.take(people), risks.take(people), events[people])
-        for people in (took_it, took_it & risks.tested[:, -1])
-    )
-    return everyone, still_open
+    groups = (took_it, took_it & risks.tested[:, -1])
+    return StageGain(*(gain(before.take(people), risks.take(people), events[people]) for people in groups))
 
 
 def assess_combinations(scoring: Scoring, settings: OddsSettings) -> Combinations:

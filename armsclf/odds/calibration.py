@@ -25,7 +25,7 @@ class CalibrationBin:
 
 @dataclass(frozen=True)
 class Calibration:
-    """Ideally the intercept is 0 and the slope 1. A slope below 1 means probabilities that are too extreme."""
+    """Ideally the intercept is 0 and the slope 1. A lower slope means too extreme probabilities."""
 
     intercept: float
     slope: float

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armsclf.arrays import Floats, Integers
+from armsclf.arrays import Booleans, Floats, Integers
 from armsclf.odds.estimates import Estimate, normal_estimate, normal_p_value
 from armsclf.odds.roc import as_events, has_both, roc_curve
 
@@ -67,6 +67,19 @@ def paired_aucs(scores: ArrayLike, events: ArrayLike, folds: Integers | None = N
         influence, n = (placements[:, side] - areas[:, None]) * weights[side], int(side.sum())
         covariance += influence @ influence.T * (n / (n - 1) if n > 1 else np.nan)
     return Aucs(areas, covariance)
+
+
+def mean_roc(scores: Floats, events: Booleans, folds: Integers | None = None) -> tuple[Floats, Floats]:
+    """False-positive rates and sensitivities of the curve whose area `paired_aucs` gives."""
+    groups = (
+        [np.ones(len(events), dtype=bool)] if folds is None else [folds == one for one in np.unique(folds)]
+    )
+    curves = [roc_curve(scores[group], events[group], True) for group in groups if has_both(events[group])]
+    corners = np.unique(np.concatenate([1 - curve.specificity for curve in curves]))
+    # A curve can rise straight up, so each corner is read from both sides.
+    rates = (corners[:, None] + [-1e-12, 1e-12]).ravel()
+    heights = [np.interp(rates, 1 - curve.specificity[::-1], curve.sensitivity[::-1]) for curve in curves]
+    return rates.clip(0, 1), np.mean(heights, axis=0)
 
 
 def compare_aucs(first: ArrayLike, second: ArrayLike, events: ArrayLike) -> Comparison:

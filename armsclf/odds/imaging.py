@@ -17,6 +17,7 @@ class ImagingRatio(BaseModel):
     """Continuous: ln LR = slope × z, where z = (value − midpoint) / spread, clipped to ±2.
 
     Binary: LR+ above a decision value of 0, and LR− otherwise. Higher values mean the event.
+    A value is `sign` times the `column` that the classifier `model_id` gives for the pair `classes`.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=())
@@ -29,6 +30,8 @@ class ImagingRatio(BaseModel):
     lr_negative: PositiveFloat = 1
     model_id: str | None = None
     classes: tuple[str, str] | None = None
+    column: str | None = None
+    sign: Literal[1, -1] = 1
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:

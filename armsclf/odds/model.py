@@ -17,7 +17,6 @@ from armsclf.odds.ratios import posterior
 from armsclf.odds.staging import Risks
 from armsclf.settings.base import Several
 
-FORMAT_VERSION = 1
 Rule = Literal[">", ">=", "<", "<=", "="]
 RULES = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "=": operator.eq}
 Probability = Annotated[float, Field(gt=0, lt=1)]
@@ -107,6 +106,7 @@ class Outcome(_Stored):
     column: str | None = None
     positive: str | None = None
     negative: Several[str] = ()
+    left_out: Several[str] = ()
     horizon: PositiveFloat | None = None
 
 
@@ -161,7 +161,7 @@ class RiskModel(_Stored):
     def predict(
         self, findings: pd.DataFrame, scans: Floats | None = None, prior: float | None = None
     ) -> Prediction:
-        """Risks from whichever columns `findings` has, and from scaled decision values (NaN without a scan)."""
+        """Risks from whichever columns `findings` has, and from scaled decision values (NaN if none)."""
         n = len(findings)
         # For each stage: the evidence at hand, and the least and the most that missing results could add.
         evidence, least, most = np.zeros((3, n, len(self.stage_names)))

@@ -26,6 +26,9 @@ class OutcomeSettings(Settings):
     negative: Several[_Label] = Field(
         (), description="The values that count as no event, if the outcome has more than two."
     )
+    session_label: str | None = Field(
+        None, description="The session whose rows are used, if there are several."
+    )
     follow_up: str | None = Field(None, description="The column of times to the event or the last contact.")
     horizon: float | None = Field(
         None, gt=0, description="Predict the event by this time, in the units of the follow-up column."

@@ -8,7 +8,7 @@ STAGES = ("history", "clinical", "blood")
 
 
 def simulate_sample(seed, n=40, n_events=11, n_candidates=25, n_real=0, effect=1.0, correlation=0.0):
-    """Normal predictors dealt into three stages. The first `n_real` are `effect` SDs higher with the event."""
+    """Normal predictors in three stages. The first `n_real` rise by `effect` SDs with the event."""
     random = np.random.default_rng(seed)
     events = random.permutation(np.arange(n) < n_events)
     values = np.sqrt(1 - correlation) * random.normal(size=(n_candidates, n))

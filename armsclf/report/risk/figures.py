@@ -1,0 +1,178 @@
+"""Figures of the risk model."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import cycle, islice
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
+
+from armsclf.arrays import Booleans
+from armsclf.odds import comparable_folds, mean_roc, roc_curve
+from armsclf.report.formats import counted, number
+from armsclf.report.risk.content import RiskContent
+from armsclf.report.style import (
+    COLOURS,
+    DOUBLE_COLUMN,
+    GREY,
+    INK,
+    LIGHT_GREY,
+    MARKERS,
+    SINGLE_COLUMN,
+    figure_style,
+    fitted_labels,
+    legend,
+    new_figure,
+)
+
+MOST_LINES = 400
+MOST_RATIOS = 40
+MOST_CURVES = 6
+_DASHES = ("--", "-.", ":")
+
+
+def risk_figures(content: RiskContent) -> dict[str, Callable[[], Figure]]:
+    """The figures that this content allows, not yet drawn."""
+    figures = {"probabilities": partial(probability_figure, content)}
+    if content.events is not None:
+        figures["roc"] = partial(roc_figure, content, content.events)
+        figures["calibration"] = partial(calibration_figure, content)
+        figures["decision"] = partial(decision_figure, content)
+        if content.is_fit and content.tables["predictors"]["lr_positive"].notna().any():
+            figures["ratios"] = partial(ratio_figure, content)
+        if content.is_fit and content.tables["predictors"]["auc"].notna().any():
+            figures["predictors"] = partial(predictor_figure, content, content.events)
+    return dict(figures)
+
+
+@figure_style()
+def probability_figure(content: RiskContent) -> Figure:
+    """One line for each person, from the prior through the stages."""
+    risks, events = content.risks, content.events
+    paths = np.column_stack([risks.prior, risks.by_stage])
+    groups = {"Everyone": paths} if events is None else {"No event": paths[~events], "Event": paths[events]}
+    figure = new_figure(DOUBLE_COLUMN, 2.8)
+    steps = np.arange(paths.shape[1])
+    panels = figure.subplots(1, len(groups), sharey=True, squeeze=False)[0]
+    for axes, (name, members), colour in zip(panels, groups.items(), COLOURS, strict=False):
+        shown = members[np.linspace(0, len(members) - 1, min(len(members), MOST_LINES)).astype(int)]
+        lines = [np.column_stack([steps, path]) for path in shown]
+        opacity = float(np.clip(3 / np.sqrt(len(shown)), 0.15, 0.8))
+        axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.8, alpha=opacity))
+        for bound in (risks.low_risk, risks.high_risk):
+            axes.axhline(bound, color=GREY, linewidth=0.6, linestyle=":")
+        axes.set_xticks(steps, fitted_labels(["prior", *risks.stages], width=max(50 // len(steps), 6)))
+        axes.set(
+            xlim=(-0.15, steps[-1] + 0.15), ylim=(-0.02, 1.02), title=f"{name} ({counted(len(members))})"
+        )
+    panels[0].set_ylabel("Cross-validated probability" if content.is_fit else "Probability")
+    return figure
+
+
+@figure_style()
+def roc_figure(content: RiskContent, events: Booleans) -> Figure:
+    risks = content.risks
+    folds = comparable_folds(risks.folds, events)
+    figure, axes = _square("1 − specificity", "Sensitivity")
+    styles = [*islice(cycle(_DASHES), len(risks.stages) - 1), "-"]
+    lines = [
+        axes.plot(*mean_roc(evidence, events, folds), linestyle=style)[0]
+        for evidence, style in zip(risks.evidence.T, styles, strict=True)
+    ]
+    names = fitted_labels([f"{'+ ' * bool(index)}{name}" for index, name in enumerate(risks.stages)], lines=1)
+    aucs = [number(stage["auc"]) for stage in content.metrics["stages"]]
+    legend(
+        axes, lines, [f"{name}, AUC {auc}" for name, auc in zip(names, aucs, strict=True)], loc="lower right"
+    )
+    return figure
+
+
+@figure_style()
+def predictor_figure(content: RiskContent, events: Booleans) -> Figure:
+    table = content.tables["predictors"].dropna(subset="auc").nlargest(MOST_CURVES, "auc")
+    figure, axes = _square("1 − specificity", "Sensitivity")
+    curves = [roc_curve(content.candidates[index].values, events) for index in table.index]
+    lines = [axes.plot(1 - curve.specificity, curve.sensitivity, linewidth=1)[0] for curve in curves]
+    names = fitted_labels(list(table["predictor"]), lines=1)
+    labels = [f"{name}, AUC {number(auc)}" for name, auc in zip(names, table["auc"], strict=True)]
+    legend(axes, lines, labels, loc="lower right")
+    return figure
+
+
+@figure_style()
+def calibration_figure(content: RiskContent) -> Figure:
+    bins = content.metrics["calibration"]["bins"]
+    predicted, observed = (np.array([one[key] for one in bins]) for key in ("predicted", "observed"))
+    figure, axes = _square("Predicted probability", "Share with the event")
+    axes.vlines(predicted, *np.transpose([one["observed_ci"] for one in bins]), linewidth=0.7)
+    axes.plot(predicted, observed, "o")
+    return figure
+
+
+@figure_style()
+def decision_figure(content: RiskContent) -> Figure:
+    curve = content.metrics["decision_curve"]
+    figure = new_figure(SINGLE_COLUMN, 3.1)
+    axes = figure.subplots()
+    lines = [
+        *axes.plot(curve["thresholds"], curve["net_benefit"], zorder=3),
+        *axes.plot(curve["thresholds"], curve["treat_all"], color=GREY, linestyle="--"),
+        axes.axhline(0, color=INK, linewidth=0.6),
+    ]
+    top = max(curve["treat_all"][0], *curve["net_benefit"], 0.01)
+    axes.set(xlim=(0, 1), ylim=(-0.35 * top, 1.1 * top), xlabel="Threshold probability", ylabel="Net benefit")
+    legend(axes, lines, ["Act on the model", "Act on everyone", "Act on nobody"], loc="upper right")
+    return figure
+
+
+@figure_style()
+def ratio_figure(content: RiskContent) -> Figure:
+    table = content.tables["predictors"].dropna(subset="lr_positive")
+    table = table.sort_values(["selected", "auc"], ascending=False).head(MOST_RATIOS).sort_index()
+    figure = new_figure(DOUBLE_COLUMN, 0.95 + 0.17 * len(table))
+    axes = figure.subplots()
+    rows, handles = np.arange(len(table)), []
+    for key, shift, colour, marker in zip(
+        ("lr_positive", "lr_negative"), (-0.13, 0.13), COLOURS[1::-1], MARKERS, strict=False
+    ):
+        colours = np.where(table["selected"], colour, LIGHT_GREY).tolist()
+        axes.hlines(rows + shift, table[f"{key}_low"], table[f"{key}_high"], colors=colours, linewidth=0.9)
+        axes.scatter(table[key], rows + shift, c=colours, marker=marker, s=12, zorder=3)
+        axes.scatter(
+            table[f"used_{key}"].where(table["selected"]), rows + shift, c=INK, marker="|", s=22, zorder=4
+        )
+        handles += axes.plot([], [], marker=marker, color=colour)
+    handles += [*axes.plot([], [], "|", color=INK, markersize=5), *axes.plot([], [], color=LIGHT_GREY)]
+    axes.axvline(1, color=GREY, linewidth=0.6, linestyle=":")
+    axes.set(xscale="log", ylim=(len(table) - 0.4, -0.6), xlabel="Likelihood ratio")
+    least, most = axes.get_xlim()
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most / least < 1e4 else (1,)))
+    axes.set_xlim(min(least, 0.45), max(most, 2.2))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
+    axes.set_yticks(
+        rows, fitted_labels(list(table["predictor"] + " " + table["positive_result"].map(_condition)), 44, 1)
+    )
+    legend(
+        figure,
+        handles,
+        ["LR+", "LR−", "As the model uses it", "Not selected"],
+        loc="outside upper center",
+        ncols=4,
+    )
+    return figure
+
+
+def _condition(definition: str) -> str:
+    return definition if definition[0] in "<>=" else f"= {definition}"
+
+
+def _square(horizontal: str, vertical: str) -> tuple[Figure, Axes]:
+    figure = new_figure(SINGLE_COLUMN, 3.1)
+    axes = figure.subplots()
+    axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6, linestyle=":")
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=horizontal, ylabel=vertical, aspect="equal")
+    return figure, axes

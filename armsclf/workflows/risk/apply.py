@@ -1,0 +1,211 @@
+"""`armsclf risk apply`: probabilities for new people and, given their outcomes, an external validation."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from armsclf import odds
+from armsclf.arrays import Booleans
+from armsclf.cohort import People, read_people
+from armsclf.errors import InputError, Problems, did_you_mean, listing
+from armsclf.report.formats import counted
+from armsclf.report.risk import RiskContent
+from armsclf.settings.risk import RiskApplySettings
+from armsclf.workflows.files import plain, refuse_unusable_folder
+from armsclf.workflows.provenance import provenance
+from armsclf.workflows.risk import tables
+from armsclf.workflows.risk.model_file import MODEL_NAME, read_model
+from armsclf.workflows.risk.outcomes import (
+    Outcomes,
+    by_horizon,
+    categories_among,
+    read_outcomes,
+    require_both,
+)
+from armsclf.workflows.risk.results import RiskApplyResult
+from armsclf.workflows.risk.scans import PREDICT_FILES, read_predictions
+from armsclf.workflows.risk.writing import table_inputs, write_results
+from armsclf.workflows.simulated import is_simulated
+
+
+def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings) -> RiskApplyResult:
+    """Multiply the prior odds by the ratio of every result at hand, and name the next stage worth doing."""
+    refuse_unusable_folder(out)
+    model = model / MODEL_NAME if model.is_dir() else model
+    problems = Problems()
+    with problems.gathering():
+        saved = read_model(model)
+    with problems.gathering():
+        people = read_people(table, settings, settings.session_label)
+    problems.raise_if_any()
+    notes = list(people.notes)
+    with problems.gathering():
+        findings = _read_findings(people, saved, notes, needed=not settings.imaging)
+    with problems.gathering():
+        scans = read_predictions(settings.imaging, people, saved.imaging) if settings.imaging else None
+    with problems.gathering():
+        outcomes = _read_outcomes(people, saved, settings, notes)
+    problems.raise_if_any()
+
+    local = saved.model_copy(update={"prior": settings.prior or saved.prior})
+    prediction = local.predict(findings, None if scans is None else scans["value"].to_numpy())
+    probabilities = tables.probability_table(people.ids, prediction.risks).join(
+        tables.advice_table(prediction)
+    )
+    metrics = {
+        "n": len(people),
+        "prior": local.prior,
+        "model_prior": saved.prior,
+        "left_out": [],
+        "notes": notes,
+    }
+    if scans is not None:
+        probabilities = probabilities.join(_scan_columns(scans, notes))
+    risks, events = prediction.risks, None
+    if outcomes is not None:
+        probabilities["outcome"] = outcomes.events.reindex(people.ids).astype("Int64").array
+        metrics["same_people"] = outcomes.cohort_hash == saved.cohort_hash
+        outcomes = _without_training_scans(outcomes, scans)
+        metrics["left_out"] = outcomes.left_out_records
+        if odds.has_both(outcomes.events.to_numpy()):
+            validated = probabilities["participant_id"].isin(outcomes.ids).to_numpy()
+            risks, events = risks.take(validated), outcomes.events.to_numpy()
+            scanned = None if scans is None else scans["value"].notna().to_numpy()[validated]
+            metrics |= _validation(risks, outcomes, local, scanned)
+        else:
+            notes.append("There is no validation: without the SVM's training people, an outcome is lacking.")
+
+    metrics |= {"simulated": is_simulated(table), "settings": settings.model_dump()}
+    content = RiskContent(plain(metrics), local, {"probabilities": probabilities}, risks, events)
+    inputs = table_inputs(table, people, [*findings, settings.outcome, settings.follow_up]) | {"model": model}
+    if settings.imaging:
+        inputs |= {f"imaging {name}": settings.imaging / name for name in PREDICT_FILES}
+    return RiskApplyResult(
+        out, content, write_results(out, content, provenance("risk apply", settings, inputs))
+    )
+
+
+def _read_findings(people: People, model: odds.RiskModel, notes: list[str], needed: bool) -> pd.DataFrame:
+    """The model's columns, under its names and in its spelling. A column that is absent is not done yet."""
+    predictors = [predictor for stage in model.stages for predictor in stage.informative]
+    present = {predictor.name: name for predictor in predictors if (name := people.find(predictor.name))}
+    unused = [name for name in people.columns if name not in present.values()]
+    absent = [predictor.name for predictor in predictors if predictor.name not in present]
+    if absent and not present and needed:
+        raise InputError(
+            f"{people.source} has none of the model's columns: "
+            f"{listing(absent)}.{did_you_mean(absent[0], unused)} "
+            "Rename the columns, or add a table that has them with --table."
+        )
+    notes += [
+        f"{people.source} has no column '{name}', so it counts as not done.{did_you_mean(name, unused)}"
+        for name in absent
+    ]
+    problems, columns = Problems(), {}
+    for predictor in predictors:
+        if name := present.get(predictor.name):
+            with problems.gathering():
+                is_text = predictor.rule is None
+                columns[predictor.name] = (
+                    _read_text(people, name, predictor)
+                    if is_text
+                    else _read_numbers(people, name, predictor, notes)
+                )
+    problems.raise_if_any()
+    return pd.DataFrame(columns, index=pd.Index(people.ids, dtype=object))
+
+
+def _read_text(people: People, name: str, predictor: odds.Predictor) -> pd.Series:
+    known = predictor.positive + predictor.negative
+    labels, spelling = people.categories(name), categories_among(people, name, known)
+    if unknown := np.flatnonzero(labels.notna() & ~labels.isin(spelling)).tolist():
+        raise InputError(
+            f"Column '{name}' has {people.column(name).cite(unknown)}, "
+            f"but the model knows only {listing(known)}. "
+            "Use those values, or n/a where the result is missing."
+        )
+    return labels.map(spelling)
+
+
+def _read_numbers(people: People, name: str, predictor: odds.Predictor, notes: list[str]) -> pd.Series:
+    numbers, column = people.numbers(name), people.column(name)
+    least, most = predictor.seen or (-math.inf, math.inf)
+    # Some new values always lie a little outside. Another unit or coding puts them far out.
+    margin = 0 if column.is_sex else (most - least) / 2
+    if outside := np.flatnonzero((numbers < least - margin) | (numbers > most + margin)).tolist():
+        found = (
+            f"Column '{name}' has {column.cite(outside)}, but the model was fitted on {least:g} to {most:g}."
+        )
+        if column.is_sex:
+            raise InputError(f"{found} Code it as the model's table did.")
+        notes.append(f"{found} Check the units and the coding.")
+    return numbers
+
+
+def _read_outcomes(
+    people: People, model: odds.RiskModel, settings: RiskApplySettings, notes: list[str]
+) -> Outcomes | None:
+    """The model's own definition of the outcome fills in whatever the settings leave open."""
+    if settings.outcome is None:
+        if settings.positive or settings.negative or settings.follow_up or settings.horizon:
+            raise InputError("--positive, --negative, --follow-up and --horizon need --outcome.")
+        return None
+    name, fitted = people.resolve(settings.outcome, "--outcome"), model.outcome
+    defaults: dict[str, Any] = {
+        "horizon": settings.horizon or (fitted.horizon if settings.follow_up else None)
+    }
+    if fitted.positive and settings.positive in (None, fitted.positive):
+        if categories_among(people, name, [fitted.positive]):
+            defaults["positive"] = fitted.positive
+        if not settings.negative and len(fitted.negative) > 1:
+            defaults["negative"] = tuple(categories_among(people, name, fitted.negative).values())
+    if fitted.horizon and defaults["horizon"] != fitted.horizon:
+        notes.append(
+            f"The model predicts the event by {fitted.horizon:g}, but outcomes were not cut at that time."
+        )
+    settings = settings.model_copy(update=defaults)
+    outcomes = by_horizon(read_outcomes(people, settings, fitted.left_out), people, settings)
+    require_both(outcomes, 1, "Leave --outcome out to get probabilities without a validation.")
+    return outcomes
+
+
+def _scan_columns(scans: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    if len(trained := scans.index[scans["in_training"]]):
+        notes.append(
+            f"The SVM was trained on the scans of {counted(len(trained))}: {listing(trained)}. "
+            "Their imaging ratios are too confident, and they never count in a validation."
+        )
+    if len(flagged := scans.index[scans["flags"].notna() & ~scans["in_training"]]):
+        notes.append(f"`armsclf predict` flagged the scans of {listing(flagged)}: see scan_flags.")
+    columns = {
+        "scanned": scans["value"].notna(),
+        "in_training": scans["in_training"],
+        "scan_flags": scans["flags"],
+    }
+    return pd.DataFrame(columns).reset_index(drop=True)
+
+
+def _without_training_scans(outcomes: Outcomes, scans: pd.DataFrame | None) -> Outcomes:
+    trained = [] if scans is None else scans.index[scans["in_training"]]
+    return outcomes.without(dict.fromkeys(trained, "the SVM was trained on this person's scan"))
+
+
+def _validation(
+    risks: odds.Risks, outcomes: Outcomes, model: odds.RiskModel, scanned: Booleans | None
+) -> dict[str, Any]:
+    events, evidence = outcomes.events.to_numpy(), risks.evidence[:, -1]
+    threshold = math.log(model.threshold_ratio) if model.threshold_ratio else None
+    at_threshold = None if threshold is None else odds.accuracy(odds.Counts.of(evidence > threshold, events))
+    gains = None if scanned is None else odds.gain_of_last_stage(risks, events, scanned)
+    return {
+        **odds.as_record(odds.assess(risks, events)),
+        "n_validated": len(events),
+        "n_events": int(events.sum()),
+        "kaplan_meier": outcomes.kaplan_meier,
+        "threshold": None if threshold is None else float(odds.posterior(model.prior, threshold)),
+        "at_threshold": odds.as_record(at_threshold),
+        "imaging": odds.as_record(gains),
+    }

@@ -1,0 +1,204 @@
+"""`armsclf risk fit`: from a clinical table to a cross-validated odds-form model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from armsclf import odds
+from armsclf.arrays import Integers
+from armsclf.cohort import People, read_people
+from armsclf.errors import InputError, Problems, listing
+from armsclf.report.risk import APPARENT, HELD_OUT, RiskContent
+from armsclf.settings.risk import RiskFitSettings
+from armsclf.workflows.files import plain, refuse_unusable_folder
+from armsclf.workflows.provenance import provenance
+from armsclf.workflows.risk import tables
+from armsclf.workflows.risk.outcomes import Outcomes, by_horizon, read_outcomes, require_both
+from armsclf.workflows.risk.results import RiskFitResult
+from armsclf.workflows.risk.scans import ANALYSIS_FILES, Analysis, read_analysis
+from armsclf.workflows.risk.stages import read_candidates
+from armsclf.workflows.risk.writing import table_inputs, write_results
+from armsclf.workflows.simulated import is_simulated
+
+_LEAST_OF_EACH_OUTCOME = 3
+
+
+@dataclass(frozen=True, eq=False)
+class _Study:
+    outcomes: Outcomes
+    sample: odds.RiskSample
+    analysis: Analysis | None
+    scans: odds.Scans | None
+    notes: list[str]
+
+
+def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult:
+    """Fit the model on everyone, cross-validate the whole procedure, and write both to `out`."""
+    refuse_unusable_folder(out)
+    people = read_people(table, settings, settings.session_label)
+    study = _read_study(people, settings)
+    events = study.sample.events
+
+    validation = odds.cross_validate_odds(study.sample, settings, study.scans)
+    held_out, apparent = validation.held_out.risks(), validation.apparent.risks()
+    ridge = odds.ridge_risks(study.sample, settings, validation.folds, study.scans)
+    combinations = {
+        HELD_OUT: odds.assess_combinations(validation.held_out, settings),
+        APPARENT: odds.assess_combinations(validation.apparent, settings),
+    }
+    model = _saved_model(validation.fit, study, settings)
+
+    probabilities = tables.probability_table(study.outcomes.ids, held_out).assign(
+        apparent_probability=apparent.probability, outcome=events.astype(int), fold=validation.folds + 1
+    )
+    if study.scans:
+        probabilities["scanned"] = ~np.isnan(study.scans.values)
+    frames = {
+        "probabilities": probabilities,
+        "predictors": tables.predictor_table(validation),
+        "combinations": tables.combination_table(combinations),
+        "comparisons": tables.comparison_table(combinations),
+    }
+    simulated = is_simulated(table) or bool(study.analysis and study.analysis.metrics.get("simulated"))
+    metrics = (
+        _performance(study, held_out, apparent, ridge)
+        | _at_threshold(*(one.each[-1] for one in combinations.values()))
+        | _description(study, validation, model)
+        | {"simulated": simulated, "settings": settings.model_dump()}
+    )
+    content = RiskContent(plain(metrics), model, frames, held_out, events, study.sample.candidates)
+    made = provenance("risk fit", settings, _inputs(table, people, study, settings))
+    return RiskFitResult(out, content, write_results(out, content, made))
+
+
+def _read_study(people: People, settings: RiskFitSettings) -> _Study:
+    problems = Problems()
+    if settings.low_risk >= settings.high_risk:
+        problems.add("--low-risk must be below --high-risk.")
+    if settings.imaging_classes and not settings.imaging:
+        problems.add("--imaging-classes needs --imaging, the folder of the analysis.")
+    notes, included = list(people.notes), people
+    with problems.gathering():
+        analysis = read_analysis(settings.imaging, people, settings) if settings.imaging else None
+        outcomes = _usable_outcomes(people, settings, analysis)
+        included = people.take(outcomes.ids)
+        scans = analysis.scans(outcomes.ids) if analysis else None
+        families = _families(included, settings, analysis, scans)
+    with problems.gathering():
+        candidates = read_candidates(included, settings)
+    problems.raise_if_any()
+    if analysis and analysis.unmatched:
+        notes.append(f"Scanned, but without a row in {people.source}: {listing(analysis.unmatched)}.")
+    return _Study(
+        outcomes, odds.RiskSample(candidates, outcomes.events.to_numpy(), families), analysis, scans, notes
+    )
+
+
+def _usable_outcomes(people: People, settings: RiskFitSettings, analysis: Analysis | None) -> Outcomes:
+    if analysis is None:
+        outcomes = by_horizon(read_outcomes(people, settings), people, settings)
+        least = max(settings.folds, _LEAST_OF_EACH_OUTCOME)
+        require_both(outcomes, least, "Check --outcome and --positive, add people, or lower --folds.")
+        return outcomes
+    outsiders = analysis.outsiders
+    insiders = people.take(one for one in people.ids if one not in outsiders)
+    recorded = read_outcomes(insiders, settings, analysis.other_classes).without(outsiders)
+    analysis.check_against(recorded)
+    outcomes = by_horizon(recorded, insiders, settings)
+    require_both(outcomes, _LEAST_OF_EACH_OUTCOME, "Check --outcome, --positive and --imaging-classes.")
+    return outcomes
+
+
+def _families(
+    people: People, settings: RiskFitSettings, analysis: Analysis | None, scans: odds.Scans | None
+) -> Integers | None:
+    """A number for each family, from --family or else as the analysis had them."""
+    inherited = analysis.metrics.get("settings", {}).get("family") if analysis else None
+    if name := settings.family or (inherited and people.find(inherited)):
+        labels = people.text(people.resolve(name, "--family"))
+    elif analysis and "family" in analysis.predictions:
+        labels = analysis.predictions["family"].reindex(people.ids)
+    else:
+        return None
+    if scans:
+        folds = pd.Series(scans.folds, index=labels.index)[scans.folds >= 0].groupby(labels).nunique()
+        if split := list(folds.index[folds > 1]):
+            raise InputError(
+                f"The analysis's folds split the families {listing(split)}. Rerun it with --family {name}."
+            )
+    codes = pd.factorize(labels)[0]
+    return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+
+
+def _saved_model(fit: odds.Fit, study: _Study, settings: RiskFitSettings) -> odds.RiskModel:
+    model, outcomes = fit.model(), study.outcomes
+    return model.model_copy(
+        update={
+            "outcome": outcomes.definition,
+            "cohort_hash": outcomes.cohort_hash,
+            # Leaving out those who left early keeps every event, so the rate among the rest is too high.
+            "prior": settings.prior or outcomes.kaplan_meier or model.prior,
+            "imaging": model.imaging
+            and study.analysis
+            and model.imaging.model_copy(update=study.analysis.source),
+        }
+    )
+
+
+def _performance(
+    study: _Study, held_out: odds.Risks, apparent: odds.Risks, ridge: odds.Risks
+) -> dict[str, Any]:
+    events = study.sample.events
+    in_sample, yardstick = (odds.as_record(odds.assess(risks, events)) for risks in (apparent, ridge))
+    gains = odds.gain_of_last_stage(held_out, events, ~np.isnan(study.scans.values)) if study.scans else None
+    return {
+        **odds.as_record(odds.assess(held_out, events)),
+        "apparent_auc": in_sample["auc"],
+        "apparent_auc_ci": in_sample["auc_ci"],
+        "apparent": in_sample,
+        "ridge": {key: yardstick[key] for key in ("auc", "auc_ci", "brier", "log_loss", "calibration")}
+        | {"against_odds_model": odds.as_record(odds.gain(held_out, ridge, events))},
+        "imaging": odds.as_record(gains),
+    }
+
+
+def _at_threshold(held_out: odds.Combination, apparent: odds.Combination) -> dict[str, Any]:
+    record = odds.as_record(held_out)
+    keys = ("at_threshold", "sensitivity_at_specificity", "sensitivity_at_specificity_ci")
+    return {key: record[key] for key in keys} | {"threshold": apparent.threshold}
+
+
+def _description(study: _Study, validation: odds.Validation, model: odds.RiskModel) -> dict[str, Any]:
+    events, candidates = study.sample.events, study.sample.candidates
+    fewer = int(min(events.sum(), (~events).sum()))
+    n_selected = sum(finding.selected for finding in validation.fit.findings)
+    missing = np.array([np.isnan(one.values) for one in candidates]).reshape(len(candidates), len(events))
+    return {
+        "n": len(events),
+        "n_events": int(events.sum()),
+        "n_folds": len(np.unique(validation.folds)),
+        "prior": model.prior,
+        "kaplan_meier": study.outcomes.kaplan_meier,
+        "n_candidates": len(candidates),
+        "n_selected": n_selected,
+        "events_per_candidate": fewer / len(candidates) if candidates else None,
+        "events_per_predictor": fewer / n_selected if n_selected else None,
+        "n_incomplete": int(missing.any(axis=0).sum()),
+        "missing": {
+            one.name: int(gaps.sum()) for one, gaps in zip(candidates, missing, strict=True) if gaps.any()
+        },
+        "left_out": study.outcomes.left_out_records,
+        "notes": study.notes,
+    }
+
+
+def _inputs(table: Path, people: People, study: _Study, settings: RiskFitSettings) -> dict[str, Path | str]:
+    family = study.analysis.metrics.get("settings", {}).get("family") if study.analysis else None
+    names = [settings.outcome, settings.follow_up, settings.family or family]
+    inputs = table_inputs(table, people, [*names, *(one.name for one in study.sample.candidates)])
+    if settings.imaging:
+        inputs |= {f"imaging {name}": settings.imaging / name for name in ANALYSIS_FILES}
+    return inputs

@@ -1,0 +1,56 @@
+"""Reading model.json, whether `risk fit` wrote it or someone typed it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from armsclf.cohort import read_text
+from armsclf.errors import InputError, did_you_mean
+from armsclf.odds import ImagingRatio, Outcome, Predictor, RiskModel, Stage
+from armsclf.workflows.risk.tables import check_stage_names
+
+MODEL_NAME = "model.json"
+_KEYS = {key for part in (RiskModel, Outcome, Stage, Predictor, ImagingRatio) for key in part.model_fields}
+
+
+def read_model(path: Path) -> RiskModel:
+    if path.suffix == ".armsclf":
+        raise InputError(
+            f"{path} is a classifier, for `armsclf predict`. Give the {MODEL_NAME} of a risk model."
+        )
+    try:
+        typed = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path} is not JSON: {error.msg}, in line {error.lineno}, column {error.colno}."
+        ) from None
+    if not isinstance(typed, dict) or not typed.keys() & {"stages", "format_version"}:
+        raise InputError(f"{path} is not a risk model. Give the {MODEL_NAME} that `armsclf risk fit` wrote.")
+    if isinstance(version := typed.get("format_version"), int) and version > 1:
+        raise InputError(f"{path} was written by a newer armsclf. Upgrade to use it.")
+    try:
+        model = RiskModel.model_validate(typed)
+    except ValidationError as error:
+        raise InputError(*(f"{path}{_complaint(found, typed)}" for found in error.errors())) from None
+    check_stage_names(model.stage_names)
+    return model
+
+
+def _complaint(found: Any, typed: Any) -> str:
+    """Where the fault is, by the names that the file uses, and what it is."""
+    place = ""
+    for step in found["loc"]:
+        if isinstance(step, int) and isinstance(typed, list) and step < len(typed):
+            typed = typed[step]
+            place += f" '{typed['name']}'" if isinstance(typed, dict) and "name" in typed else f" {step + 1}"
+        elif isinstance(typed, dict):
+            typed = typed.get(step)
+            place += f", {step}"
+    if found["type"] == "extra_forbidden":
+        return (
+            f"{place}: there is no such key here.{did_you_mean(found['loc'][-1], _KEYS - {found['loc'][-1]})}"
+        )
+    given = "" if isinstance(found["input"], dict | list) else f" It is {found['input']!r}."
+    return f"{place}: {found['msg'].removeprefix('Value error, ')}.{given}"

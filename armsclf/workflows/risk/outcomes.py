@@ -1,0 +1,149 @@
+"""Who had the event, who did not, and for whom it cannot be told."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from armsclf.cohort import People, id_key
+from armsclf.errors import InputError, listing
+from armsclf.odds import Outcome, kaplan_meier_risk, outcome_by
+from armsclf.settings.risk import OutcomeSettings
+from armsclf.workflows.hashes import content_hash
+
+_NO_AND_YES = (("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"))
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """`events` is true or false for each ID that counts; `left_out` has the reason for each other.
+
+    `kaplan_meier` is the risk by the horizon, with those who left early counted for as long as they stayed.
+    """
+
+    definition: Outcome
+    events: pd.Series
+    left_out: dict[str, str]
+    kaplan_meier: float | None = None
+
+    @property
+    def ids(self) -> list[str]:
+        return list(self.events.index)
+
+    @property
+    def cohort_hash(self) -> str:
+        """Tells whether the very same people come back, and names none of them."""
+        return content_hash(sorted([id_key(one), bool(event)] for one, event in self.events.items()))
+
+    @property
+    def left_out_records(self) -> list[dict[str, str]]:
+        return [{"participant_id": one, "reason": reason} for one, reason in self.left_out.items()]
+
+    def without(self, reasons: dict[str, str]) -> "Outcomes":
+        kept = self.events[~self.events.index.isin(reasons)]
+        return replace(self, events=kept, left_out=self.left_out | reasons)
+
+
+def read_outcomes(people: People, settings: OutcomeSettings, other_groups: Collection[str] = ()) -> Outcomes:
+    """The outcomes as recorded, whatever their time. Values in `other_groups` are left out."""
+    if settings.outcome is None:
+        raise InputError(
+            f"Name the column of outcomes with --outcome. There are {listing(people.columns, 20)}."
+        )
+    name = people.resolve(settings.outcome, "--outcome")
+    labels = people.categories(name)
+    positive = people.category(name, settings.positive or _evident_positive(people, name), "--positive")
+    negative = [people.category(name, typed, "--negative") for typed in settings.negative]
+    if positive in negative:
+        raise InputError(f"'{positive}' is named by both --positive and --negative.")
+    negative = negative or _only_other(
+        people, name, {positive, *categories_among(people, name, other_groups)}
+    )
+    counted = labels.isin([positive, *negative])
+    left_out = {
+        str(one): f"{name} is missing" if pd.isna(label) else f"{name} is '{label}'"
+        for one, label in labels[~counted].items()
+    }
+    others = tuple(sorted({*labels[~counted].dropna(), *other_groups} - {positive, *negative}))
+    definition = Outcome(column=name, positive=positive, negative=tuple(negative), left_out=others)
+    return Outcomes(definition, (labels[counted] == positive).astype(bool), left_out)
+
+
+def by_horizon(outcomes: Outcomes, people: People, settings: OutcomeSettings) -> Outcomes:
+    """Count only events by the horizon, and leave out those who were not followed that long."""
+    if (settings.follow_up is None) != (settings.horizon is None):
+        raise InputError("--follow-up COLUMN and --horizon TIME go together. Give both or neither.")
+    if settings.follow_up is None or settings.horizon is None:
+        return outcomes
+    name, horizon = people.resolve(settings.follow_up, "--follow-up"), settings.horizon
+    times = people.numbers(name)
+    if negative := np.flatnonzero(times < 0).tolist():
+        raise InputError(
+            f"Column '{name}' has negative times: {people.column(name).cite(negative)}. Correct them."
+        )
+    times = times[outcomes.ids]
+    outcomes = outcomes.without(dict.fromkeys(times.index[times.isna()], f"{name} is missing"))
+    events, times = outcomes.events.to_numpy(), times.dropna()
+    status = pd.Series(outcome_by(horizon, events, times.to_numpy()), index=times.index)
+    early = {
+        str(one): f"left without the event at {name} {time:g}, before the horizon of {horizon:g}"
+        for one, time in times[status.isna()].items()
+    }
+    return Outcomes(
+        outcomes.definition.model_copy(update={"horizon": horizon}),
+        status.dropna().astype(bool),
+        outcomes.left_out | early,
+        kaplan_meier_risk(horizon, events, times.to_numpy()),
+    )
+
+
+def require_both(outcomes: Outcomes, least: int, way_out: str) -> None:
+    n_events, definition = int(outcomes.events.sum()), outcomes.definition
+    n_others = len(outcomes.events) - n_events
+    if min(n_events, n_others) < least:
+        when = f" by {definition.horizon:g}" if definition.horizon else ""
+        raise InputError(
+            f"Column '{definition.column}' has {n_events} people with the event "
+            f"('{definition.positive}'){when} "
+            f"and {n_others} without it, in all rows that can be used. At least {least} of each are needed. "
+            + way_out
+        )
+
+
+def categories_among(people: People, name: str, typed: Iterable[str]) -> dict[str, str]:
+    """For each category of the column that one of `typed` means, that typed value."""
+    found = {}
+    for one in typed:
+        with suppress(InputError):
+            found[people.category(name, one, name)] = one
+    return found
+
+
+def evident_yes(people: People, name: str) -> str | None:
+    """The value that means yes, in a column of 0 and 1, no and yes, or false and true."""
+    labels = {label.casefold() for label in people.column(name).labels() if label is not None}
+    return next((yes for no, yes in _NO_AND_YES if labels and labels <= {no, yes}), None)
+
+
+def _evident_positive(people: People, name: str) -> str:
+    if (yes := evident_yes(people, name)) is None:
+        values = listing(sorted(people.categories(name).dropna().unique())) or "all missing"
+        raise InputError(
+            f"Say with --positive which value of column '{name}' is the event. They are {values}."
+        )
+    return yes
+
+
+def _only_other(people: People, name: str, taken: set[str]) -> list[str]:
+    """A third value may be a typing error or 'lost to follow-up', so it never counts as no event unasked."""
+    labels = people.categories(name)
+    others = [label for label in labels.value_counts().index if label not in taken]
+    if len(others) > 1:
+        rows = people.column(name).cite(np.flatnonzero(labels.isin(others[1:])).tolist())
+        raise InputError(
+            f"Besides the event and '{others[0]}', column '{name}' has {rows}. Correct them, or name the "
+            "values that mean no event with --negative; people with any other value are then left out."
+        )
+    return others

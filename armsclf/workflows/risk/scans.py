@@ -1,0 +1,173 @@
+"""Decision values from the folder of an analysis, or of `armsclf predict`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from armsclf.arrays import Floats
+from armsclf.cohort import People, match_ids
+from armsclf.errors import InputError, did_you_mean, listing
+from armsclf.odds import ImagingRatio, Scans
+from armsclf.odds.folds import UNDEALT
+from armsclf.settings.risk import RiskFitSettings
+from armsclf.workflows.files import read_json, read_tsv
+from armsclf.workflows.results import refuse_unfinished
+from armsclf.workflows.risk.outcomes import Outcomes, read_outcomes
+
+ANALYSIS_FILES = ("metrics.json", "predictions.tsv", "calibration.tsv")
+PREDICT_FILES = ("provenance.json", "predictions.tsv")
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """One pair of an analysis's classes, without and with the event. Tables use the clinical table's IDs."""
+
+    metrics: dict[str, Any]
+    classes: tuple[str, str]
+    predictions: pd.DataFrame
+    calibration: pd.DataFrame
+    n_folds: int
+    unmatched: list[str]
+
+    @property
+    def other_classes(self) -> list[str]:
+        return [name for name in self.metrics["classes"] if name not in self.classes]
+
+    @property
+    def outsiders(self) -> dict[str, str]:
+        labels = self.predictions["true"]
+        return {
+            one: f"in the analysis's class '{label}'"
+            for one, label in labels.items()
+            if label not in self.classes
+        }
+
+    @property
+    def source(self) -> dict[str, Any]:
+        """What a saved ratio needs in order to find its decision values again."""
+        column, sign = _pair_column(self.metrics["pairs"], self.classes)
+        return {"model_id": self.metrics["model_id"], "classes": self.classes, "column": column, "sign": sign}
+
+    def check_against(self, outcomes: Outcomes) -> None:
+        events = outcomes.events[outcomes.events.index.isin(self.predictions.index)]
+        labels = self.predictions["true"][events.index]
+        wrong = labels[(labels == self.classes[1]).astype(bool) != events]
+        if events.empty:
+            raise InputError(
+                "Nobody with a known outcome is in the --imaging analysis. Check the IDs and the classes."
+            )
+        if len(wrong):
+            who = listing((f"{one} ('{label}')" for one, label in wrong.items()), most=5)
+            swapped = "Swap the two --imaging-classes: the class with the event comes second."
+            raise InputError(
+                f"Column '{outcomes.definition.column}' contradicts the analysis, "
+                f"in which '{self.classes[1]}' "
+                f"stands for the event, for {who}. "
+                + (swapped if len(wrong) == len(events) else "Correct the table, or rerun the analysis.")
+            )
+
+    def scans(self, ids: Sequence[str]) -> Scans:
+        column, sign = _pair_column(self.metrics["pairs"], self.classes)
+        scanned = self.predictions.reindex(ids)
+        folds = (_numbers(scanned["fold"].fillna(str(UNDEALT + 1))) - 1).astype(int)
+        calibration = np.full((self.n_folds, len(ids)), np.nan)
+        for fold, rows in self.calibration.groupby("outer_fold"):
+            calibration[int(fold) - 1] = sign * _numbers(rows[column].reindex(ids))
+        return Scans(sign * _numbers(scanned[column]), folds, calibration)
+
+
+def read_analysis(folder: Path, people: People, settings: RiskFitSettings) -> Analysis:
+    _require_files(folder, ANALYSIS_FILES, "the folder of one analysis, such as OUT/analyses/NAME")
+    metrics, predictions = read_json(folder / "metrics.json"), read_tsv(folder / "predictions.tsv")
+    matches = _match(predictions, people, folder)
+    matched, calibration = _by_id(predictions, matches), _by_id(read_tsv(folder / "calibration.tsv"), matches)
+    classes = _chosen_classes(metrics["classes"], settings, matched["true"], people)
+    in_pair = predictions["participant_id"][predictions["true"].isin(classes)]
+    unmatched = [one for one in in_pair if one not in matches]
+    return Analysis(
+        metrics, classes, matched, calibration, int(_numbers(predictions["fold"]).max()), unmatched
+    )
+
+
+def read_predictions(folder: Path, people: People, ratio: ImagingRatio | None) -> pd.DataFrame:
+    """For each of `people`: `value` (NaN without a scan), `flags` and `in_training`."""
+    if ratio is None:
+        raise InputError("The model has no imaging stage. Leave --imaging out, or fit the model with it.")
+    _require_files(folder, PREDICT_FILES, "the output folder of `armsclf predict`")
+    record = read_json(folder / "provenance.json")
+    record = record | record.get("summary", {})
+    if record.get("command", "predict") != "predict" or "model_id" not in record:
+        raise InputError(f"--imaging must be the output folder of `armsclf predict`, and {folder} is not.")
+    if record["model_id"] != ratio.model_id or ratio.classes is None:
+        raise InputError(
+            f"The decision values in {folder} come from another SVM (model_id {record['model_id']}) than the "
+            f"risk model's ({ratio.model_id}). Run `armsclf predict` with the model.armsclf of the analysis "
+            "that `armsclf risk fit` was given."
+        )
+    column, sign = _pair_column(record["pairs"], ratio.classes)
+    predictions = read_tsv(folder / "predictions.tsv")
+    scanned = _by_id(predictions, _match(predictions, people, folder)).reindex(people.ids)
+    in_training = scanned["in_training"].isin(["true"])
+    return scanned[["flags"]].assign(value=sign * _numbers(scanned[column]), in_training=in_training)
+
+
+def _chosen_classes(
+    classes: list[str], settings: RiskFitSettings, labels: pd.Series, people: People
+) -> tuple[str, str]:
+    if chosen := settings.imaging_classes:
+        if unknown := [name for name in chosen if name not in classes]:
+            raise InputError(
+                f"--imaging-classes names '{unknown[0]}', which the analysis does not have."
+                f"{did_you_mean(unknown[0], classes)} Its classes are {listing(classes)}."
+            )
+        if len(chosen) != 2 or chosen[0] == chosen[1]:
+            raise InputError("--imaging-classes takes two classes: without the event, and with it.")
+        return chosen[0], chosen[1]
+    if len(classes) > 2:
+        raise InputError(
+            f"The analysis has the classes {listing(classes)}. "
+            "Name the two without and with the event: --imaging-classes NEGATIVE POSITIVE."
+        )
+    # Outcomes must agree with one order for everybody, so the majority only says which order to check.
+    events = read_outcomes(people, settings).events
+    agreeing = (labels == classes[1]).astype(bool).eq(events)[labels.index.intersection(events.index)]
+    return (classes[0], classes[1]) if agreeing.mean() >= 0.5 else (classes[1], classes[0])
+
+
+def _pair_column(pairs: list[dict[str, Any]], classes: tuple[str, str]) -> tuple[str, int]:
+    """The pair's scaled column, and the sign that makes high values mean the second of `classes`."""
+    for pair in pairs:
+        if {pair["negative"], pair["positive"]} == set(classes):
+            return pair["scaled_column"], 1 if pair["positive"] == classes[1] else -1
+    raise InputError(f"The classifier has no pair of the classes {listing(classes)}.")
+
+
+def _require_files(folder: Path, names: Sequence[str], expected: str) -> None:
+    if missing := [name for name in names if not (folder / name).is_file()]:
+        inside = sorted(path.parent for path in folder.glob(f"analyses/*/{names[-1]}"))
+        hint = f" Did you mean {inside[0]}?" if inside and names == ANALYSIS_FILES else ""
+        raise InputError(f"--imaging must be {expected}, but {folder} has no {listing(missing)}.{hint}")
+    refuse_unfinished(folder)
+
+
+def _match(predictions: pd.DataFrame, people: People, folder: Path) -> dict[str, str]:
+    ids = predictions["participant_id"]
+    if not (matches := match_ids(ids, people.ids)):
+        raise InputError(
+            f"No ID of {folder} ({listing(ids, 3)}) is in {people.source} ({listing(people.ids, 3)}). "
+            "Use the same IDs, or name their column with --id-column."
+        )
+    return matches
+
+
+def _by_id(table: pd.DataFrame, matches: dict[str, str]) -> pd.DataFrame:
+    known = table[table["participant_id"].isin(matches)]
+    return known.set_index(pd.Index([matches[one] for one in known["participant_id"]], dtype=object))
+
+
+def _numbers(cells: pd.Series) -> Floats:
+    return np.asarray(cells.astype("Float64").to_numpy(dtype=float, na_value=np.nan))

@@ -1,0 +1,166 @@
+"""From --stage, --cutoff and --ratios to candidate predictors."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from armsclf.cohort import People
+from armsclf.errors import InputError, Problems, listing
+from armsclf.odds import IMAGING_STAGE, Candidate, Cutoff
+from armsclf.odds.model import Rule
+from armsclf.settings.risk import RiskFitSettings
+from armsclf.workflows.risk.outcomes import evident_yes
+from armsclf.workflows.risk.tables import check_stage_names
+
+# Every combination of stages is assessed, and compared with every other.
+MOST_STAGES = 8
+MOST_PREDICTORS = 2000
+_MOST_CATEGORIES = 12
+_CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|==?|<|>)\s*(.+?)\s*")
+
+
+def read_candidates(people: People, settings: RiskFitSettings) -> tuple[Candidate, ...]:
+    problems = Problems()
+    stage_of = _stage_of_each(people, settings, problems)
+    conditions = _by_column(people, settings.cutoff, "--cutoff", "'gaf<=50'", stage_of, problems)
+    ratios = _by_column(people, settings.ratios, "--ratios", "gaf=2.5,0.4", stage_of, problems)
+    candidates = []
+    for name, stage in stage_of.items():
+        with problems.gathering():
+            if name in ratios:
+                candidate = _candidate(people, name, stage, conditions.get(name) or _yes(people, name))
+                candidates.append(replace(candidate, published=_two_ratios(name, *ratios[name])))
+            else:
+                candidates.append(_candidate(people, name, stage, conditions.get(name)))
+    problems.raise_if_any()
+    return tuple(candidates)
+
+
+def _stage_of_each(people: People, settings: RiskFitSettings, problems: Problems) -> dict[str, str]:
+    if not settings.stage and not settings.imaging:
+        raise InputError(
+            f"Name the predictors with --stage NAME=COLUMN,COLUMN. There are {listing(people.columns, 20)}."
+        )
+    answers = {people.find(name) for name in (settings.outcome, settings.follow_up) if name}
+    names = [IMAGING_STAGE] if settings.imaging else []
+    stage_of: dict[str, str] = {}
+    for typed in settings.stage:
+        stage, _, columns = (part.strip() for part in typed.partition("="))
+        patterns = [columns] if people.find(columns) else _split(columns)
+        if not stage or not patterns:
+            problems.add(
+                f"--stage '{typed}' must be NAME=COLUMN,COLUMN, such as history=age,sex, without spaces."
+            )
+            continue
+        names.append(stage)
+        with problems.gathering():
+            for name in people.matching(patterns, "--stage"):
+                if name in answers:
+                    problems.add(
+                        f"Column '{name}' tells the outcome, so it cannot be a predictor in '{stage}'."
+                    )
+                elif name in stage_of:
+                    problems.add(
+                        f"Column '{name}' is in stages '{stage_of[name]}' and '{stage}'. Keep it in one."
+                    )
+                else:
+                    stage_of[name] = stage
+    with problems.gathering():
+        check_stage_names(names)
+    if len(names) > MOST_STAGES or len(stage_of) > MOST_PREDICTORS:
+        raise InputError(
+            f"There are {len(names)} stages and {len(stage_of)} predictors, "
+            f"and the limits are {MOST_STAGES} and "
+            f"{MOST_PREDICTORS}. Merge stages, or classify many features with `armsclf run --features`."
+        )
+    return stage_of
+
+
+def _by_column(
+    people: People,
+    typed: Sequence[str],
+    flag: str,
+    example: str,
+    stage_of: dict[str, str],
+    problems: Problems,
+) -> dict[str, tuple[str, str]]:
+    """The sign and the right-hand side of each COLUMN<sign>VALUE."""
+    found = {}
+    for one in typed:
+        with problems.gathering():
+            if not (match := _CONDITION.fullmatch(one)):
+                raise InputError(f"{flag} '{one}' must look like {example}.")
+            name = people.resolve(match[1], flag)
+            if name not in stage_of:
+                raise InputError(f"{flag} names column '{name}', which is in no stage. Add it to a --stage.")
+            if name in found:
+                raise InputError(f"{flag} names column '{name}' twice. Keep one.")
+            found[name] = (match[2], match[3])
+    return found
+
+
+def _candidate(people: People, name: str, stage: str, condition: tuple[str, str] | None) -> Candidate:
+    if condition and not condition[0].startswith("="):
+        rule, typed = condition
+        if math.isnan(value := _number(typed)):
+            raise InputError(f"--cutoff for '{name}' must end in a number such as 2.5, not in '{typed}'.")
+        return Candidate(name, stage, people.numbers(name).to_numpy(), cutoff=Cutoff(cast(Rule, rule), value))
+    if not condition and people.is_numeric(name):
+        return Candidate(name, stage, people.numbers(name).to_numpy())
+
+    labels = people.categories(name)
+    levels = sorted(labels.dropna().unique())
+    coded_one = _named_levels(people, name, condition[1], levels) if condition else levels[1:]
+    if not condition and len(levels) > 2:
+        rare = np.flatnonzero(labels.isin(labels.value_counts().index[2:])).tolist()
+        raise InputError(
+            f"Column '{name}' has {len(levels)} kinds of text, among them {people.column(name).cite(rare)}. "
+            f"Correct them, or say which are a positive result, as in --cutoff '{name}={levels[0]}'."
+        )
+    values = np.where(labels.isna(), np.nan, labels.isin(coded_one))
+    spelling = (tuple(level for level in levels if level not in coded_one), tuple(coded_one))
+    return Candidate(name, stage, values, spelling, Cutoff(">", 0.5) if condition else None)
+
+
+def _named_levels(people: People, name: str, typed: str, levels: list[str]) -> list[str]:
+    if len(levels) > _MOST_CATEGORIES and people.is_numeric(name):
+        raise InputError(
+            f"--cutoff '{name}={typed}' does not say which side is positive. "
+            f"Write '{name}>{typed}' or '{name}<={typed}', in quotes."
+        )
+    named = sorted({people.category(name, one, "--cutoff") for one in _split(typed)})
+    if len(named) in (0, len(levels)):
+        raise InputError(f"--cutoff '{name}={typed}' must leave some values of '{name}' on either side.")
+    return named
+
+
+def _yes(people: People, name: str) -> tuple[str, str]:
+    if (yes := evident_yes(people, name)) is None:
+        raise InputError(
+            f"--ratios for '{name}' needs the publication's definition of a positive result. "
+            "Give it with --cutoff."
+        )
+    return "=", yes
+
+
+def _two_ratios(name: str, sign: str, typed: str) -> tuple[float, float]:
+    ratios = [_number(one) for one in typed.split(",")]
+    if sign != "=" or len(ratios) != 2 or not all(ratio > 0 for ratio in ratios):
+        raise InputError(f"--ratios for '{name}' must be LR+ and LR−, both above 0, such as {name}=2.5,0.4.")
+    return ratios[0], ratios[1]
+
+
+def _split(typed: str) -> list[str]:
+    return [part.strip() for part in typed.split(",") if part.strip()]
+
+
+def _number(typed: str) -> float:
+    """NaN unless the text is a finite number."""
+    try:
+        return float(typed) if math.isfinite(float(typed)) else math.nan
+    except ValueError:
+        return math.nan

@@ -1,0 +1,137 @@
+"""The tables that the risk workflows write."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from armsclf.errors import InputError
+from armsclf.odds import Combinations, Estimate, Finding, Prediction, Risks, Validation, accuracy
+
+_FIXED_COLUMNS = {
+    *("participant_id", "prior", "probability", "risk_group", "staged_probability", "stopped_after"),
+    *("apparent_probability", "outcome", "fold", "scanned", "scan_flags", "in_training"),
+    *("next_stage", "next_lowest", "next_highest", "missing"),
+}
+_PREDICTOR_COLUMNS = ("predictor", "stage", "selected", "auc", "cutoff", "lr_positive", "lr_negative")
+
+
+def check_stage_names(names: Sequence[str]) -> None:
+    """Each stage names a column of probabilities.tsv."""
+    if clashes := [name for name, count in Counter(names).items() if count > 1 or name in _FIXED_COLUMNS]:
+        raise InputError(
+            *(
+                f"The stage name '{name}' is taken, by another stage or an output column. Rename it."
+                for name in clashes
+            )
+        )
+
+
+def probability_table(ids: Sequence[str], risks: Risks) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "participant_id": list(ids),
+            "prior": risks.prior,
+            **dict(zip(risks.stages, risks.by_stage.T, strict=True)),
+            "probability": risks.probability,
+            "risk_group": risks.group_of(risks.probability),
+            "staged_probability": risks.staged().probability,
+            "stopped_after": np.array(risks.stages)[risks.tested.sum(axis=1) - 1],
+        }
+    )
+
+
+def advice_table(prediction: Prediction) -> pd.DataFrame:
+    advice = prediction.advice
+    missing = [", ".join(names) for names in prediction.missing]
+    return pd.DataFrame(
+        {
+            "next_stage": advice.stage,
+            "next_lowest": advice.lowest,
+            "next_highest": advice.highest,
+            "missing": missing,
+        }
+    )
+
+
+def predictor_table(validation: Validation) -> pd.DataFrame:
+    """Each candidate on everyone, so in-sample; `selection_rate` alone comes from the folds."""
+    fit = validation.fit
+    shrinkage = dict(zip(fit.training.stages, fit.factors(fit.all_stages), strict=False))
+    rows = [
+        _predictor_row(finding, shrinkage[finding.candidate.stage]) | {"selection_rate": rate}
+        for finding, rate in zip(fit.findings, validation.held_out.selection_rates(), strict=True)
+    ]
+    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=_PREDICTOR_COLUMNS)
+
+
+def _predictor_row(finding: Finding, shrinkage: float) -> dict[str, Any]:
+    candidate, roc, predictor = finding.candidate, finding.roc, finding.as_predictor()
+    rates = accuracy(finding.counts, finding.correction)
+    ratios = (rates.lr_positive, rates.lr_negative) if predictor else (Estimate(), Estimate())
+    positive, negative = map(Estimate, candidate.published) if candidate.published else ratios
+    factor = (1 if candidate.published else shrinkage) * finding.selected
+    return {
+        "predictor": candidate.name,
+        "stage": candidate.stage,
+        "selected": finding.selected,
+        "n_missing": int(np.isnan(candidate.values).sum()),
+        **_with_interval("auc", roc.auc if roc else Estimate()),
+        "p_value": finding.p_value,
+        "direction": None if not roc or candidate.levels else "higher" if roc.higher_is_positive else "lower",
+        "cutoff": math.nan if not predictor or predictor.cutoff is None else predictor.cutoff,
+        "positive_result": predictor.definition if predictor else None,
+        **{cell: getattr(rates, cell) for cell in ("tp", "fn", "fp", "tn")},
+        **_with_interval("sensitivity", rates.sensitivity),
+        **_with_interval("specificity", rates.specificity),
+        **_with_interval("lr_positive", positive),
+        **_with_interval("lr_negative", negative),
+        "published": candidate.published is not None,
+        "used_lr_positive": positive.value**factor,
+        "used_lr_negative": negative.value**factor,
+    }
+
+
+def combination_table(by_estimate: dict[str, Combinations]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "stages": " + ".join(one.stages),
+            "estimate": estimate,
+            **_with_interval("auc", one.auc),
+            "threshold": one.threshold,
+            **_flat(one.at_threshold),
+            **_with_interval("sensitivity_at_specificity", one.sensitivity_at_specificity),
+        }
+        for estimate, combinations in by_estimate.items()
+        for one in combinations.each
+    )
+
+
+def comparison_table(by_estimate: dict[str, Combinations]) -> pd.DataFrame:
+    rows = [
+        (
+            *(" + ".join(combinations.each[index].stages) for index in pair),
+            estimate,
+            *_with_interval("difference", comparison.difference).values(),
+            comparison.z,
+            comparison.p_value,
+        )
+        for estimate, combinations in by_estimate.items()
+        for pair, comparison in combinations.comparisons.items()
+    ]
+    differences = _with_interval("difference", Estimate())
+    return pd.DataFrame(rows, columns=["first", "second", "estimate", *differences, "z", "p_value"])
+
+
+def _with_interval(name: str, estimate: Estimate) -> dict[str, float]:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+def _flat(result: Any) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    for name, value in vars(result).items():
+        columns |= _with_interval(name, value) if isinstance(value, Estimate) else {name: value}
+    return columns

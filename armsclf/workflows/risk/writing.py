@@ -1,0 +1,38 @@
+"""Putting a risk result into its folder."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from armsclf.cohort import People
+from armsclf.report.risk import RiskContent, calculator_page, risk_page
+from armsclf.workflows.files import write_json, write_text, write_tsv
+from armsclf.workflows.hashes import content_hash
+from armsclf.workflows.provenance import Provenance
+from armsclf.workflows.results import results_folder
+from armsclf.workflows.risk.model_file import MODEL_NAME
+from armsclf.workflows.risk.results import REPORT_NAME
+
+
+def write_results(out: Path, content: RiskContent, made: Provenance) -> str:
+    """Write every file unless this very run has done so before, and return the report."""
+    with results_folder(out, made) as results:
+        if results.finished:
+            return (out / REPORT_NAME).read_text(encoding="utf-8")
+        if content.is_fit:
+            write_json(results.draft / MODEL_NAME, content.model.model_dump(exclude_none=True))
+        write_json(results.draft / "metrics.json", content.metrics)
+        for name, table in content.tables.items():
+            write_tsv(results.draft / f"{name}.tsv", table)
+        write_text(
+            results.draft / "calculator.html", calculator_page(content.model, content.metrics["simulated"])
+        )
+        page = risk_page(content, results.draft)
+        write_text(results.draft / REPORT_NAME, page)
+    return page
+
+
+def table_inputs(table: Path, people: People, columns: Iterable[str | None]) -> dict[str, Path | str]:
+    """The file, and a hash of what was read, which also covers a folder's tables and their sidecars."""
+    used = [people.column(name) for name in columns if name and people.find(name)]
+    cells = content_hash([people.ids, [(one.name, one.cells.tolist(), dict(one.levels)) for one in used]])
+    return {f"columns of {table.name}": cells} | ({"table": table} if table.is_file() else {})
