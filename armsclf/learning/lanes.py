@@ -10,11 +10,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
+
+# An intrinsic is called without its first argument, the typing context, which no annotation can express.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -24,7 +27,7 @@ _INTS = ir.VectorType(_INT, LANES)
 class Lanes(types.Type):
     def __init__(self, element: str) -> None:
         self.element = element
-        super().__init__(name=f"Lanes({element})")
+        super().__init__(name=f"Lanes({element})")  # type: ignore[no-untyped-call]
 
 
 @register_model(Lanes)
@@ -42,13 +45,13 @@ def _define(function: Any, operand: Lanes, result: Lanes, build: Callable[[Any, 
     lower_builtin(function, operand, operand)(lambda _, builder, __, args: build(builder, *args))
 
 
-_define(operator.add, floats, floats, lambda ir, a, b: ir.fadd(a, b))
-_define(operator.sub, floats, floats, lambda ir, a, b: ir.fsub(a, b))
-_define(operator.mul, floats, floats, lambda ir, a, b: ir.fmul(a, b))
-_define(operator.truediv, floats, floats, lambda ir, a, b: ir.fdiv(a, b))
-_define(operator.lt, floats, booleans, lambda ir, a, b: ir.fcmp_ordered("<", a, b))
-_define(operator.lt, ints, booleans, lambda ir, a, b: ir.icmp_signed("<", a, b))
-_define(operator.eq, ints, booleans, lambda ir, a, b: ir.icmp_signed("==", a, b))
+_define(operator.add, floats, floats, lambda code, a, b: code.fadd(a, b))
+_define(operator.sub, floats, floats, lambda code, a, b: code.fsub(a, b))
+_define(operator.mul, floats, floats, lambda code, a, b: code.fmul(a, b))
+_define(operator.truediv, floats, floats, lambda code, a, b: code.fdiv(a, b))
+_define(operator.lt, floats, booleans, lambda code, a, b: code.fcmp_ordered("<", a, b))
+_define(operator.lt, ints, booleans, lambda code, a, b: code.icmp_signed("<", a, b))
+_define(operator.eq, ints, booleans, lambda code, a, b: code.icmp_signed("==", a, b))
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:

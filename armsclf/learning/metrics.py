@@ -98,19 +98,19 @@ class Performance:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values for JSON. A figure's interval stands under its name with `_ci` added."""
+        classes = zip(self.classes, self.per_class, strict=True)
+        widened = "" if self.inflation == 1 else f", with {self.inflation:.3g} times the variance"
         return {
             "n": self.n,
             "classes": list(self.classes),
             "confusion": self.confusion.tolist(),
             **_flatten(accuracy=self.accuracy, balanced_accuracy=self.balanced_accuracy),
-            "per_class": dict(zip(self.classes, (rates.as_dict() for rates in self.per_class), strict=True)),
+            "per_class": [{"name": name, **rates.as_dict()} for name, rates in classes],
             "pairs": [pair.as_dict() for pair in self.pairs],
-            "intervals": {
-                "level": 0.95,
-                "proportions": "Wilson score",
-                "balanced_accuracy": "MOVER on Wilson score intervals",
-                "auc": "Newcombe score, with Hanley and McNeil's variance",
-                "variance_inflation": self.inflation,
+            "interval_methods": {
+                "proportions": f"Wilson's score interval{widened}",
+                "balanced accuracy": f"MOVER on Wilson's score intervals{widened}",
+                "AUC": f"Newcombe's score interval{widened}",
             },
         }
 
@@ -136,8 +136,9 @@ def performance(
 
     confusion = np.zeros((len(classes), len(classes)), np.intp)
     np.add.at(confusion, (true, np.asarray(predicted, dtype=np.intp)), 1)
-    pairs = []
-    for values, (first, second) in zip(np.asarray(decision_values).T, class_pairs(len(classes)), strict=True):
+    pairs, indices = [], class_pairs(len(classes))
+    by_pair = np.reshape(decision_values, (len(true), len(indices))).T
+    for values, (first, second) in zip(by_pair, indices, strict=True):
         negative, positive = true == first, true == second
         tp, fp = int((values[positive] > 0).sum()), int((values[negative] > 0).sum())
         rates = Rates.from_counts(tp, int(negative.sum()) - fp, fp, int(positive.sum()) - tp, inflation)

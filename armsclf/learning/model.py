@@ -43,7 +43,7 @@ class Model:
         self, rows: Floats, covariates: "pd.DataFrame | None" = None, sites: Names | None = None
     ) -> Floats:
         """Rows less the centre and the covariates' effects. Without `sites`, everyone's site is unseen."""
-        residuals = np.array(rows, dtype=np.float64, order="C")
+        residuals: Floats = np.array(rows, dtype=np.float64, order="C")
         if residuals.ndim != 2 or residuals.shape[1] != len(self.centre):
             raise InputError(
                 f"The model takes rows of {len(self.centre)} features, not the shape {residuals.shape}."
@@ -66,14 +66,17 @@ class Model:
                 scores[person] = self.components @ row.astype(np.float32)
         return scores / self.score_scales
 
+    def remainders(self, residuals: Floats, scores: Floats) -> Floats:
+        """Without PCA, the squared length that the training people do not span. With PCA it counts as 0."""
+        if self.candidate.components is not None:
+            return np.zeros(len(scores))
+        return np.asarray(np.maximum((residuals**2).sum(axis=1) - (scores**2).sum(axis=1), 0))
+
     def values_of(self, residuals: Floats) -> Floats:
         """Decision values of shape (people, pairs) from residuals, which the caller may have shifted."""
         scores = self.project(residuals)
-        remainders = np.zeros(len(scores))
-        if self.candidate.components is None:
-            remainders = np.maximum((residuals**2).sum(axis=1) - (scores**2).sum(axis=1), 0)
         with threadpool_limits(1):
-            return self.machines.decision_values(scores, remainders)
+            return self.machines.decision_values(scores, self.remainders(residuals, scores))
 
     def decide(self, decision_values: Floats) -> Integers:
         return decide(decision_values.T, len(self.classes), self.rule).astype(np.intp)

@@ -90,7 +90,7 @@ class Search:
         solutions = solve_grid(
             self.projection(train), labels, self.n_classes, Grid.of(candidate), FIT_TOLERANCE
         )
-        return next(solutions).values[0, 0][:, :, test[~train]]
+        return np.asarray(next(solutions).values[0, 0][:, :, test[~train]])
 
     def cross_validate(self, labels: Integers) -> tuple[Integers, Floats]:
         """The choices, as from `choose`, and held-out decision values of shape (vectors, pairs, people)."""

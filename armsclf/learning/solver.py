@@ -36,7 +36,9 @@ def aligned_zeros(*shape: int) -> Floats:
 
 
 @njit(cache=True, error_model="numpy")
-def _add_expansion(kernel: Floats, offset: int, coefficients: Floats, sign: float, totals: Floats) -> None:
+def _add_expansion(
+    kernel: Floats, offset: int, coefficients: Floats, sign: np.float32, totals: Floats
+) -> None:
     """totals += sign * coefficients @ kernel[:, offset:], summed in a fixed order."""
     for problem in range(len(coefficients)):
         for column in range(0, totals.shape[1], LANES):
@@ -51,8 +53,8 @@ def _optimise(
     kernel: Floats,
     diagonal: Floats,
     work: Floats,
-    slack: float,
-    tolerance: float,
+    slack: np.float32,
+    tolerance: np.float32,
     active: Integers,
     coefficients: Floats,
     intercepts: Floats,
@@ -127,7 +129,7 @@ def solve(
     kernel: Floats,
     weights: Floats,
     costs: Floats,
-    tolerance: float,
+    tolerance: np.float32,
     coefficients: Floats,
     intercepts: Floats,
     values: Floats,
