@@ -12,7 +12,7 @@ from armsclf.imaging.filters import smooth
 from armsclf.imaging.sampling import blur_for, compose, grid_of, regrid_field, resample
 from armsclf.imaging.warp import Warp, unfold
 
-GAIN = 6.0
+GAIN = 0.8
 UPDATE_SIGMA = 1.7
 FIELD_SIGMA = 0.55
 _LONGEST_STEP = 0.7

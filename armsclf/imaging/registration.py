@@ -8,8 +8,8 @@ from armsclf.imaging.syn import warp_syn
 from armsclf.imaging.template import on_mni_grid
 from armsclf.imaging.warp import Warp
 
-STEPS = {4: 40, 2: 40, 1: 15}
-RIM = 3.0
+STEPS = {4: 15, 2: 40, 1: 15}
+RIM = 0.0
 
 
 def register(brain: Volume, affine: Floats, template: Volume, method: str = "elastic") -> Warp:
