@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from itertools import product
-from pathlib import Path
 
-import nibabel as nib
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from armsclf.arrays import Floats, Integers, Volume
+from armsclf.cohort import read_volume
+from armsclf.imaging.template import icbm_path
 
 AIR, GREY, WHITE, CSF, DURA, BONE, MARROW, MUSCLE, FAT = range(9)
 # Signal relative to white matter. Dura and muscle look like grey matter, as they do in real scans.
@@ -109,12 +108,8 @@ def _within(loss: GreyMatterLoss, voxels: Integers, affine: Floats) -> Integers:
 def _template_head() -> tuple[Volume, Floats]:
     """Tissue labels of a whole head at 1 mm, and the template's T1 on the same grid."""
     margins = ((12, 12), (12, 12), (50, 4))
-    folder = Path(find_spec("nilearn").origin).parent / "datasets" / "data"
-    images = [
-        nib.load(folder / f"mni_icbm152_{kind}_tal_nlin_sym_09a_converted.nii.gz")
-        for kind in ("t1", "gm", "wm")
-    ]
-    t1, grey, white = (np.pad(np.asarray(i.dataobj, np.float32), margins) for i in images)
+    images = [read_volume(icbm_path(kind)) for kind in ("t1", "gm", "wm")]
+    t1, grey, white = (np.pad(np.ascontiguousarray(image.data), margins) for image in images)
     grey, white = grey / grey.max(), white / white.max()
     affine = images[0].affine @ from_matvec(np.eye(3), [-before for before, _ in margins])
 
@@ -171,7 +166,7 @@ def _field(rng: np.random.Generator, knots: int, shape: tuple[int, ...]) -> Floa
     return field
 
 
-def _tissue_fractions(labels: Integers, to_labels: Floats, bend: list[Floats], steps: Floats) -> Floats:
+def _tissue_fractions(labels: Integers, to_labels: Floats, bend: Sequence[Floats], steps: Floats) -> Floats:
     """Sample the labels at several points in each voxel. Returns shape (tissues, x, y, z)."""
     shape = bend[0].shape
     grid = np.ogrid[tuple(map(slice, shape))]

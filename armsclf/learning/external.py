@@ -34,6 +34,7 @@ class TrainingSummary:
     log_distance: Floats  # mean, SD and count of the log distances from the fitted mean
     class_axes: Floats  # (classes - 1, features): orthonormal, spanning the differences between class means
     spread: Floats  # off those axes: total variance, effective dimensions, and degrees of freedom
+    class_error: Floats  # (1,): how much more the smallest class's mean varies than the whole mean
     class_scores: Floats  # (classes, components)
     held_out_values: Floats  # (classes, pairs): each class's mean scaled decision value in cross-validation
 
@@ -60,6 +61,7 @@ class TrainingSummary:
             log_distance=np.array([logs.mean(), logs.std(ddof=1), len(logs)]),
             class_axes=np.linalg.qr(axes.T)[0].T,
             spread=_spread(off_axes, kept.sum() - len(contrasts), sample.features.shape[1] - len(contrasts)),
+            class_error=np.array([1 / members.sum(axis=1).min() - 1 / len(sample)]),
             class_scores=class_means @ projection.scores[:, : fit.n_components],
             held_out_values=class_means @ cv.scaled_values,
         )
@@ -75,12 +77,13 @@ class TrainingSummary:
         return np.asarray(np.abs(np.log(np.maximum(unlikeness, 1e-9))) > max(limit, _UNLIKE_AT_LEAST))
 
     def shift(self, mean_residual: Floats, design: Floats) -> Shift | None:
-        """Box's approximate F test of the mean, off the class axes so that the mix of classes plays no part."""
+        """Box's approximate F test of the mean, off the class axes so that the class mix plays no part."""
         variance, dimensions, freedom = self.spread
         if len(design) < 2 or dimensions < 1:
             return None
         squared = (mean_residual @ mean_residual - ((self.class_axes @ mean_residual) ** 2).sum()) / variance
-        by_chance = 1 / len(design) + self._error(design.mean(axis=0, keepdims=True))[0]
+        # At worst everyone is of the class whose mean the training set knows least well.
+        by_chance = 1 / len(design) + (self._error(design.mean(axis=0, keepdims=True)) + self.class_error)[0]
         p_value = stats.f.sf(squared / by_chance, dimensions, dimensions * freedom)
         return Shift(float(np.sqrt(max(squared - by_chance, 0))), float(p_value))
 

@@ -16,7 +16,7 @@ PATTERN_FWHM_MM = 8.0
 CLUSTER_THRESHOLD = 0.5
 _SMALLEST_CLUSTER_ML = 0.25
 _FOLDS_AT_ONCE = 10
-_CLUSTER_COLUMNS = ["cluster", "sign", "size_ml", "peak", "x", "y", "z", "consistency", "region"]
+_CLUSTER_COLUMNS = ["sign", "size_ml", "peak", "x", "y", "z", "consistency", "region"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,5 +89,7 @@ def cluster_table(pattern: Volume, consistency: Volume, atlas: Atlas | None = No
                 numbers = (size_ml, values[top], *points[top], consistency.data[where].mean())
                 region = atlas.name(points) if atlas else ""
                 rows.append([word, *(round(float(number), 3) for number in numbers), region])
-    rows.sort(key=lambda row: -abs(float(row[2])))
-    return pd.DataFrame([[rank, *row] for rank, row in enumerate(rows, 1)], columns=_CLUSTER_COLUMNS)
+    table = pd.DataFrame(rows, columns=_CLUSTER_COLUMNS)
+    table = table.sort_values("peak", key=abs, ascending=False, kind="stable", ignore_index=True)
+    table.insert(0, "cluster", table.index + 1)
+    return table

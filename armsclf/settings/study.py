@@ -1,5 +1,6 @@
 """From a study file and the caller's overrides to checked settings."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -145,12 +146,16 @@ def _read_toml(path: Path) -> _Values:
     try:
         if path.stat().st_size > MAX_STUDY_BYTES:
             raise InputError(f"{path} is too large for a study file. The limit is 1 MB.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"The study file {path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text, which TOML requires. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
+        # ascii() shows what the eye misses: curly quotes and no-break spaces.
+        lines = [ascii(text.split("\n")[int(n) - 1][:200]) for n in re.findall(r"at line (\d+)", str(error))]
         raise InputError(
-            f'{path} is not valid TOML: {error}. Text needs straight quotes, as in target = "group".'
+            f"{path} is not valid TOML: {' '.join([str(error), *lines])}. "
+            'A line looks like target = "group", with straight quotes and plain spaces.'
         ) from None

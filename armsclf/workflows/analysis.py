@@ -61,9 +61,9 @@ def analyse(inputs: Inputs, results: ResultsFolder, workers: Workers) -> None:
 
 def _sample(inputs: Inputs) -> Sample:
     people, matrix = inputs.plan.selection.training, inputs.matrix
-    is_spooled = isinstance(matrix, SpooledMatrix)
+    n = len(people)
     return Sample(
-        MapFeatures(matrix.first(len(people))) if is_spooled else TableFeatures(matrix[: len(people)]),
+        MapFeatures(matrix.first(n)) if isinstance(matrix, SpooledMatrix) else TableFeatures(matrix[:n]),
         inputs.plan.labels,
         inputs.plan.selection.classes,
         people.covariates,
@@ -172,7 +172,7 @@ def _notes(inputs: Inputs, cv: CrossValidation) -> Iterator[str]:
             "so they got the mean of the known categories' effects."
         )
     if inputs.overruled:
-        yield f"Analysed on request, although their scans failed quality control: {listing(inputs.overruled)}."
+        yield f"Included on request, although they failed quality control: {listing(inputs.overruled)}."
 
 
 def _tables(

@@ -15,6 +15,7 @@ from armsclf.errors import InputError, ScanError, listing
 from armsclf.workflows.execution import Workers
 from armsclf.workflows.hashes import ImageHashes
 from armsclf.workflows.map_matrix import (
+    MapFacts,
     MapSpace,
     SpooledMatrix,
     common_grid,
@@ -118,7 +119,8 @@ def _read_maps(
     grid = common_grid(maps)
     mask = analysis_mask(grid.shape, grid.affine, plan.settings.template)
     space, matrix = MapSpace(grid, mask, plan.settings.smoothing), SpooledMatrix(spool, int(mask.sum()))
-    facts, failures = {}, {}
+    facts: dict[str, MapFacts] = {}
+    failures = {}
     for who, result in read_rows(maps, space, workers):
         if isinstance(result, ScanError):
             failures[who] = f"failed: {result}"

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Group, RenderableType
 from rich.rule import Rule
@@ -43,7 +43,7 @@ class DemoResult:
         return [*self.run.failed, *self.validation.failed]
 
     def summary(self) -> RenderableType:
-        steps = {
+        steps: dict[str, Any] = {
             "run": self.run,
             "predict": self.validation,
             "risk fit": self.risk,

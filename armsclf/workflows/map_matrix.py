@@ -107,8 +107,9 @@ def common_grid(paths: Mapping[str, Path], required: Grid | None = None) -> Grid
     commonest = Counter(described.values()).most_common(1)[0][0]
     wanted = required or next(grids[who] for who in grids if described[who] == commonest)
     if others := [who for who, grid in grids.items() if not grid.matches(wanted)]:
+        whose = "the model" if required else "the rest"
         raise InputError(
-            f"The maps of {listing(others)} are on another grid than {'the model' if required else 'the rest'}: "
+            f"The maps of {listing(others)} are on another grid than {whose}: "
             f"{paths[others[0]].name} has {described[others[0]]}, not {_describe(wanted)}. "
             "Make all maps in the same way, or leave these people out with --exclude."
         )

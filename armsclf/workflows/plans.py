@@ -3,16 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from armsclf.arrays import Integers
-from armsclf.cohort import Cohort, Sample, Selection, match_ids, read_volume, select
-from armsclf.cohort.tables import read_table
+from armsclf.cohort import Cohort, Sample, Selection, match_ids, read_table, read_volume, select
 from armsclf.errors import InputError, Problems, ScanError
 from armsclf.learning import check_design
-from armsclf.settings.run import RunSettings
+from armsclf.settings.run import PredictSettings, RunSettings
 from armsclf.workflows.map_matrix import common_grid, common_recipe
 from armsclf.workflows.pairs import file_name
 from armsclf.workflows.participants import ScanState
@@ -72,13 +71,12 @@ class Plan:
         problems.raise_if_any()
 
     def check_files(self) -> None:
-        """Look at the headers of ready maps, and at the atlas."""
+        """Look at the headers and sidecars of ready maps, and at the atlas."""
         problems = Problems()
-        if self.cohort.kind == "maps" and not self.cohort.problems:
-            if maps := images_of(self.selection.training, self.selection.unlabelled):
-                for check in (common_grid, common_recipe):
-                    with problems.gathering():
-                        check(maps)
+        if self.cohort.kind == "maps" and self.ids and not self.cohort.problems:
+            for check in (common_grid, common_recipe):
+                with problems.gathering():
+                    check(images_of(self.selection.training, self.selection.unlabelled))
         if self.settings.atlas or self.settings.atlas_labels:
             with problems.gathering():
                 read_atlas(self.settings)
@@ -89,7 +87,7 @@ def images_of(*samples: Sample) -> dict[str, Path]:
     return {one.participant_id: one.image for sample in samples for one in sample.participants if one.image}
 
 
-def failed_scans(states: Mapping[str, ScanState], settings: Any) -> dict[str, str]:
+def failed_scans(states: Mapping[str, ScanState], settings: RunSettings | PredictSettings) -> dict[str, str]:
     """Why each failed scan is left out. One that has a map stays in if `settings.include` names it."""
     included = set(match_ids(settings.include, states).values())
     return {

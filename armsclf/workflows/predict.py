@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 
 from armsclf.cohort import Cohort, Selection, is_among, load_cohort, select_for_model
 from armsclf.errors import InputError, Problems, ScanError, did_you_mean, listing
@@ -129,8 +130,8 @@ def _check_controls(job: _Job, count: int) -> None:
         )
     if count < FEWEST_CONTROLS:
         raise InputError(
-            f"--correct-shift needs at least {FEWEST_CONTROLS} new people labelled '{name}', and there are "
-            f"{count}. Name the column of labels with --target, or add controls."
+            f"--correct-shift needs at least {FEWEST_CONTROLS} new people labelled '{name}', and there "
+            f"are {count}. Name the column of labels with --target, or add controls."
         )
 
 
@@ -151,7 +152,7 @@ def _check_maps(model: SavedModel, maps: Mapping[str, Path]) -> None:
 
 
 def _process(job: _Job, selection: Selection, out: Path, workers: Workers) -> dict[str, ScanState]:
-    """Make the maps as the model's were made, with the template that it carries if that was the user's own."""
+    """Make the maps as the model's were made, with the user's own template if it carries one."""
     origin, template = job.model.origin, None
     if origin.template_name:
         template = out / PRIVATE_FOLDER / Path(origin.template_name).name
@@ -187,7 +188,7 @@ def _score(
     """Maps that cannot be read are added to `failures`, and the selection is made again without them."""
     model, known = job.model, job.model.origin.fingerprints
     if model.space is None:
-        features = selection.scored.features
+        features = pd.DataFrame(selection.scored.features)
         in_training = list(np.isin(row_fingerprints(features), known))
         return selection, score_people(model, selection.scored, features.to_numpy(float), in_training)
 
@@ -231,7 +232,7 @@ def _summary(job: _Job, selection: Selection, scored: Scored, failures: Mapping[
 def _notes(job: _Job, scored: Scored) -> Iterator[str]:
     origin = job.model.origin
     if job.cohort.kind == "maps" and origin.recipe is None:
-        yield "The maps come from another program. Their grid is the model's, but their settings cannot be checked."
+        yield "The model was trained on another program's maps: beyond the grid, no setting can be compared."
     if job.cohort.kind == "scans" and origin.own_masks != any(one.mask for one in scored.people.participants):
         yield "These scans and the training scans got their brain masks in different ways."
     if job.settings.correct_shift:

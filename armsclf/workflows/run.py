@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from armsclf.cohort import Cohort, load_cohort
-from armsclf.cohort.selection import cohort_frame
+from armsclf.cohort import Cohort, cohort_frame, load_cohort
 from armsclf.errors import InputError, Problems
 from armsclf.report import StudyContent, study_page
 from armsclf.settings.run import RunSettings

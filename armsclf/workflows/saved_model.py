@@ -123,7 +123,7 @@ def load_model(path: Path) -> SavedModel:
 
 def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
     with archive.open(name) as file:
-        array = np.lib.format.read_array(file, allow_pickle=False)
+        array: NDArray[Any] = np.load(file, allow_pickle=False)
         file.read()  # The checksum is compared at the end of the member.
     return array
 

@@ -34,7 +34,7 @@ class Scored:
 
     def of_class(self, name: str) -> Booleans:
         """The new people whose true class this is."""
-        return np.array([label == name for label in self.people.labels]) & ~self.in_training
+        return np.asarray([label == name for label in self.people.labels] & ~self.in_training)
 
     def corrected(self, controls: str) -> "Scored":
         classifier = self.model.classifier

@@ -1,0 +1,26 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from armsclf.cli import COMMANDS
+from armsclf.settings.study import flag
+from docs.make_options import options_page
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("data_manifest/*.md"))]
+
+
+def test_every_option_is_documented():
+    assert (ROOT / "docs" / "options.md").read_text("utf-8") == options_page(), "run docs/make_options.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_commands_use_real_flags(page):
+    text = page.read_text("utf-8")
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+    for name, command in COMMANDS.items():
+        known = {*map(flag, command.settings.model_fields), "--study", "--help"}
+        for line in re.findall(rf"^\s*armsclf {name} .*", text.replace("\\\n", " "), re.MULTILINE):
+            assert {word.replace("--no-", "--") for word in re.findall(r" (--[\w-]+)", line)} <= known, line
