@@ -4,19 +4,23 @@ A Dask worker hands each item to a process of its own, as a local run does. So t
 results are the same, and a scan that crashes takes down neither the Dask worker nor its other tasks.
 """
 
+import logging
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
 from armsclf.errors import InputError
-from armsclf.workflows.processes import Crash, ProcessPool, Task
+from armsclf.workflows.processes import Crash, ProcessPool, Task, WorkerError
 
 # Enough waiting items for an adaptive cluster to see that it should grow.
 _ITEMS_IN_FLIGHT = 1000
 
 _pool = ProcessPool()  # Used only within Dask workers.
+
+logger = logging.getLogger(__name__)
 
 
 class Cluster:
@@ -35,12 +39,16 @@ class Cluster:
         self._jobs = jobs
 
     def open(self, task: Task, worker_gb: float) -> tuple[Callable[[Any], Any], int]:
+        with self._connection():
+            if not self._client.nthreads():
+                logger.warning("The Dask scheduler has no workers yet. Waiting for them.")
         # Unlike scattered data, the result of a task is made again if the workers that hold it die.
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # "Sending large graph"
             shared = self._client.submit(_receive, task.pickled, task.token, version("armsclf"), pure=False)
 
         def submit(item: Any) -> Any:
-            return self._client.submit(_run, shared, _Opaque(item), pure=False)
+            with self._connection():
+                return self._client.submit(_run, shared, _Opaque(item), pure=False)
 
         return submit, self._jobs or _ITEMS_IN_FLIGHT
 
@@ -48,9 +56,19 @@ class Cluster:
         from distributed import KilledWorker
 
         try:
-            return future.result()
+            with self._connection():
+                return future.result()
         except KilledWorker:
             return Crash("every Dask worker that took it on was killed")
+
+    @contextmanager
+    def _connection(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise WorkerError("The connection to the Dask scheduler was lost.") from error
 
     def close(self) -> None:
         with self._client, suppress(OSError):

@@ -15,17 +15,13 @@ from threadpoolctl import threadpool_limits
 from armsclf.settings.execution import ExecutionSettings
 from armsclf.workflows.allocation import default_workers
 from armsclf.workflows.environment import ONE_THREAD
-from armsclf.workflows.processes import Crash, ProcessPool, Task
+from armsclf.workflows.processes import Crash, ProcessPool, Task, WorkerError
 from armsclf.workflows.progress import progress
 
 __all__ = ["Crash", "WorkerError", "Workers", "start_workers"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-class WorkerError(OSError):
-    """Workers died on an item that the run cannot do without."""
 
 
 class _Backend(Protocol):
@@ -109,8 +105,8 @@ class Workers:
                 for item, result in self._results(function, items, worker_gb, in_order, tries=2):
                     if isinstance(result, Crash):
                         raise WorkerError(
-                            f"{title or 'A step'} failed twice: {result.cause}. Finished work is kept. "
-                            "Run the command again with more memory or a smaller --jobs."
+                            f"{title or 'A step'} failed twice: {result.cause}. "
+                            "Allow more memory, or give a smaller --jobs."
                         )
                     advance(units(item))
                     yield item, result

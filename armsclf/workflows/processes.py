@@ -23,6 +23,10 @@ from armsclf.workflows.environment import process_environment
 _PR_SET_PDEATHSIG = 1
 
 
+class WorkerError(OSError):
+    """The workers cannot deliver something that the run needs."""
+
+
 @dataclass(frozen=True)
 class Crash:
     """Stands in for the result of an item whose worker died."""
@@ -81,7 +85,7 @@ class _Process:
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | process_environment() | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | process_environment() | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             start_new_session=True,  # Ctrl-C reaches only the parent, which then stops its workers.
         )
         assert self._child.stdin and self._child.stdout

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 from tests.workflows.waiting import wait_until
 
@@ -13,8 +14,8 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 
 @contextmanager
-def dask_cluster(folder, *worker_options):
-    """Yield the scheduler's address and the workers' processes, which run in `folder`."""
+def dask_cluster(folder):
+    """Yield the scheduler's address and process, and the workers' processes. They run in `folder`."""
     from distributed import Client
 
     folder.mkdir()
@@ -32,11 +33,11 @@ def dask_cluster(folder, *worker_options):
         wait_until(lambda: contact.exists() and contact.read_text().rstrip().endswith("}"))
         address = json.loads(contact.read_text())["address"]
         for _ in range(2):
-            start("worker", address, "--nthreads", "1", "--local-directory", folder, *worker_options)
+            start("worker", address, "--nthreads", "1", "--local-directory", folder, "--no-nanny")
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=180)
-        yield address, processes[1:]
+        yield SimpleNamespace(address=address, scheduler=processes[0], workers=processes[1:])
     finally:
         for process in reversed(processes):
-            process.terminate()
+            process.kill()
             process.wait()

@@ -6,7 +6,7 @@ import pytest
 
 from armsclf.errors import InputError
 from armsclf.settings.execution import ExecutionSettings
-from armsclf.workflows.execution import Crash, start_workers
+from armsclf.workflows.execution import Crash, WorkerError, start_workers
 from tests.workflows import worker_tasks as tasks
 from tests.workflows.dask_cluster import dask_cluster
 
@@ -19,7 +19,7 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture
 def workers(cluster):
-    with start_workers(ExecutionSettings(scheduler=cluster[0])) as workers:
+    with start_workers(ExecutionSettings(scheduler=cluster.address)) as workers:
         yield workers
 
 
@@ -44,10 +44,21 @@ def test_an_exception_on_dask_reaches_the_caller_with_its_type(workers):
 
 @pytest.mark.extended
 def test_a_shared_argument_reaches_each_dask_worker_once_and_no_process_lingers(cluster, tmp_path):
-    with start_workers(ExecutionSettings(scheduler=cluster[0])) as workers:
+    with start_workers(ExecutionSettings(scheduler=cluster.address)) as workers:
         pids = {pid for _, pid in workers.map(tasks.CountsArrivals(tmp_path), range(40))}
     assert len(list(tmp_path.iterdir())) == len(pids) <= 2
     assert not any(map(psutil.pid_exists, pids))
+
+
+@pytest.mark.extended
+def test_a_lost_scheduler_ends_the_run_with_a_message(tmp_path):
+    with (
+        dask_cluster(tmp_path / "dask") as doomed,
+        pytest.raises(WorkerError, match="scheduler was lost"),
+        start_workers(ExecutionSettings(scheduler=doomed.address)) as workers,
+    ):
+        for _ in workers.map(tasks.nap, [0.1] * 100):
+            doomed.scheduler.kill()
 
 
 @pytest.mark.extended
