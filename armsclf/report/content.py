@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from armsclf.arrays import Volume
+from armsclf.arrays import Floats, Volume
 
 Metrics = Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class MapPattern:
-    """A pair's pattern in [-1, 1], positive where its positive class has less grey matter, and its clusters."""
+    """A pair's pattern in [-1, 1], positive where its positive class has less grey matter."""
 
     volume: Volume
     clusters: pd.DataFrame
@@ -40,13 +41,36 @@ class PredictionContent:
     predictions: pd.DataFrame
     metrics: Metrics | None = None
 
+    @property
+    def validation(self) -> Metrics | None:
+        """The metrics, unless everyone with a label was in the training set."""
+        return self.metrics if self.metrics and self.metrics["n_validated"] else None
+
 
 @dataclass(frozen=True, eq=False)
 class StudyContent:
-    """An output folder: cohort.tsv, qc.tsv with a `picture` column, and each analysis's metrics by its folder."""
+    """cohort.tsv, qc.tsv with a `picture` column, and each analysis's metrics by the name of its folder."""
 
     input_kind: str
     cohort: pd.DataFrame | None = None
     quality: pd.DataFrame | None = None
     analyses: Mapping[str, Metrics] = field(default_factory=dict)
     simulated: bool = False
+
+
+def numbers(frame: pd.DataFrame, column: str) -> Floats:
+    """A column as floats, also when it was read as text. Missing cells are NaN."""
+    return np.asarray(pd.to_numeric(frame[column]).to_numpy(dtype=float, na_value=np.nan))
+
+
+def texts(frame: pd.DataFrame, column: str) -> pd.Series:
+    """A column as text. Missing cells are empty, and so is every cell of an absent column."""
+    return frame.reindex(columns=[column])[column].astype("string").fillna("")
+
+
+def class_sizes(metrics: Metrics) -> dict[str, int]:
+    return {name: sum(row) for name, row in zip(metrics["classes"], metrics["confusion"], strict=True)}
+
+
+def pair_name(pair: Metrics) -> str:
+    return f"{pair['negative']} vs {pair['positive']}"

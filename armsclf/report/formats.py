@@ -78,3 +78,8 @@ def series(words: Iterable[object]) -> str:
     """'a', 'a and b', 'a, b and c'."""
     items = [str(word) for word in words]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def printable(text: str) -> str:
+    """Users' text on one line, without the control characters that a terminal would obey."""
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())

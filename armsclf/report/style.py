@@ -4,7 +4,7 @@ Nothing here touches pyplot, the backend or the user's own matplotlib settings.
 """
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -18,6 +18,8 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
+from armsclf.errors import InputError, did_you_mean
+from armsclf.report.formats import printable, series
 from armsclf.report.page import FIGURES_FOLDER, Picture, data_address
 
 # Journal columns of 89 and 183 mm, in inches.
@@ -61,7 +63,7 @@ _STYLE = {
 
 @contextmanager
 def figure_style() -> Iterator[None]:
-    """Decorate every function that draws with `@figure_style()`. Text is then drawn literally, `$` included."""
+    """Decorate each function that draws with this. Text is then drawn literally, `$` included."""
     with matplotlib.style.context(["default", _STYLE]):
         yield
 
@@ -87,6 +89,17 @@ def new_figure(width: float = SINGLE_COLUMN, height: float = 2.7) -> Figure:
     return StyledFigure(figsize=(width, height), layout="constrained")
 
 
+def new_panels(count: int, row_height: float, **sharing: Any) -> tuple[Figure, list[Axes]]:
+    """One panel at the width of a column, or several in rows of up to three at the width of the page."""
+    columns = 2 if count == 4 else min(count, 3)
+    rows = -(-count // columns)
+    figure = new_figure(*((SINGLE_COLUMN, 2.9) if count == 1 else (DOUBLE_COLUMN, rows * row_height + 0.3)))
+    panels = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+    for spare in panels[count:]:
+        spare.remove()
+    return figure, panels[:count]
+
+
 def legend(parent: Axes | Figure, handles: Sequence[Artist], labels: Sequence[str], **options: Any) -> Legend:
     """A legend that keeps labels that start with an underscore."""
     box = parent.legend(handles, ["label"] * len(labels), **options)
@@ -103,8 +116,17 @@ def fitted_labels(labels: Sequence[str], width: int = 20, lines: int = 2) -> lis
     return [f"{position}: {label}" for position, label in enumerate(fitted, 1)]
 
 
+def chosen_figure(figures: Mapping[str, Callable[[], Figure]], kind: str) -> Figure:
+    """Draw the figure that a user asked a result for."""
+    if kind not in figures:
+        raise InputError(
+            f"This result has no figure '{kind}'.{did_you_mean(kind, figures)} It has {series(figures)}."
+        )
+    return figures[kind]()
+
+
 def publish(figure: Figure, name: str, folder: Path | None = None) -> Picture:
-    """Return the figure as a picture for a page. Given the page's folder, also save figures/NAME.pdf and .png."""
+    """The figure as a page's picture. Given the page's folder, also save figures/NAME.pdf and .png."""
     png = _png(figure, DPI)
     if folder is not None:
         files = folder / FIGURES_FOLDER
@@ -118,7 +140,7 @@ def publish(figure: Figure, name: str, folder: Path | None = None) -> Picture:
 
 
 def _fitted(label: str, width: int, lines: int) -> str:
-    label = " ".join("".join(letter if letter.isprintable() else " " for letter in label).split())
+    label = printable(label)
     room = width * lines
     if len(label) > room:
         label = f"{label[: room // 2]}…{label[1 - room // 2 :]}"

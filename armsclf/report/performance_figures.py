@@ -1,0 +1,214 @@
+"""Figures of how well a classifier did."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from armsclf.arrays import Floats
+from armsclf.report.content import Metrics, numbers, texts
+from armsclf.report.formats import interval, is_known, number, p_statement, percent
+from armsclf.report.style import (
+    COLOURS,
+    GREY,
+    INK,
+    LIGHT_GREY,
+    MARKERS,
+    SINGLE_COLUMN,
+    figure_style,
+    fitted_labels,
+    legend,
+    new_figure,
+    new_panels,
+)
+
+_UNKNOWN_CLASS = "class unknown"
+
+
+@figure_style()
+def confusion_figure(metrics: Metrics) -> Figure:
+    """Counts of true against predicted class, shaded by their share of the true class."""
+    counts = np.array(metrics["confusion"])
+    totals = counts.sum(axis=1)
+    shares = counts / np.maximum(totals, 1)[:, None]
+    size = len(counts)
+    names = fitted_labels(metrics["classes"], width=12)
+    crowded = size * max(len(line) for name in names for line in name.split("\n")) > 36
+
+    figure = new_figure(SINGLE_COLUMN if size < 5 else 4.7, 2.9 if size < 5 else 4.0)
+    axes = figure.subplots()
+    edges = np.arange(size + 1) - 0.5
+    axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=1)
+    for (row, column), share in np.ndenumerate(shares):
+        text = f"{counts[row, column]:,}\n({percent(share, 0)})" if totals[row] else "–"
+        axes.text(column, row, text, ha="center", va="center", color="white" if share > 0.6 else INK)
+    axes.set_xticks(range(size), names, rotation=90 if crowded else 0)
+    axes.set_yticks(range(size), names)
+    axes.set(xlabel="Predicted class", ylabel="True class", ylim=(size - 0.5, -0.5))
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    return figure
+
+
+def pairs_with_roc(metrics: Metrics) -> list[Metrics]:
+    return [pair for pair in metrics["pairs"] if is_known(pair["auc"])]
+
+
+@figure_style()
+def roc_figure(metrics: Metrics, predictions: pd.DataFrame) -> Figure:
+    """Each pair's ROC curve, from the decision values of the people in its two classes."""
+    pairs = pairs_with_roc(metrics)
+    figure, panels = new_panels(len(pairs), row_height=2.3)
+    by_fold = "fold" in predictions and metrics["settings"]["validation"] != "leave-one-out"
+    strata = [people for _, people in predictions.groupby("fold")] if by_fold else [predictions]
+    for axes, pair in zip(panels, pairs, strict=True):
+        axes.plot(*_mean_roc(pair, strata), clip_on=False, zorder=3)
+        axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=0.8)
+        bounds = interval(pair["auc_ci"])
+        area = f"AUC {number(pair['auc'])}" + (f" ({bounds})" if bounds else "")
+        axes.set(xlim=(-0.02, 1), ylim=(0, 1.02), xlabel="1 − specificity", ylabel="Sensitivity", aspect=1)
+        axes.set_title(f"{pair_title(metrics, pair)}\n{area}")
+    return figure
+
+
+@figure_style()
+def permutation_figure(metrics: Metrics, permutations: pd.DataFrame) -> Figure:
+    """The balanced accuracies under permuted labels beside the observed one, for the whole and each pair."""
+    tests = [("All classes", metrics, "balanced_accuracy")]
+    if len(metrics["pairs"]) > 1:
+        tests += [(pair_title(metrics, pair), pair, pair["column"]) for pair in metrics["pairs"]]
+    figure, panels = new_panels(len(tests), row_height=1.7)
+    for axes, (title, result, column) in zip(panels, tests, strict=True):
+        null = 100 * numbers(permutations, column)
+        axes.stairs(*np.histogram(null, _bins(null)), fill=True, color=LIGHT_GREY)
+        chance = axes.axvline(null.mean(), color=INK, linestyle=":", linewidth=0.9)
+        observed = axes.axvline(100 * result["balanced_accuracy"], color=COLOURS[1], clip_on=False)
+        axes.set(xlim=(0, 100), xlabel="Balanced accuracy (%)", ylabel="Permutations")
+        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes.set_title(f"{title}: " * (len(tests) > 1) + p_statement(result["p_value"]))
+    handles = [Patch(color=LIGHT_GREY), chance, observed]
+    legend(figure, handles, ["Permuted labels", "Chance", "Observed"], loc="outside lower center", ncols=3)
+    return figure
+
+
+@figure_style()
+def components_figure(metrics: Metrics) -> Figure:
+    """The best held-out accuracy at each number of components, against the nested result."""
+    curve, peak = pd.DataFrame(metrics["by_components"]), metrics["peak"]
+    figure = new_figure(SINGLE_COLUMN, 2.9)
+    axes = figure.subplots()
+    handles: dict[str, Artist] = {
+        "Nested result": axes.axhline(metrics["balanced_accuracy"], color=COLOURS[1], clip_on=False),
+        "Best candidate (optimistic)": axes.plot(
+            curve["components"],
+            curve["balanced_accuracy"],
+            "o-",
+            color=GREY,
+            markersize=2,
+            linewidth=0.8,
+            clip_on=False,
+        )[0],
+        "Peak (optimistic)": axes.plot(
+            peak["components"],
+            peak["balanced_accuracy"],
+            "o",
+            color=INK,
+            fillstyle="none",
+            markersize=6,
+            clip_on=False,
+        )[0],
+    }
+    if is_known(metrics["chance"]):
+        handles["Chance for the nested result"] = axes.axhline(
+            metrics["chance"], color=INK, linestyle=":", linewidth=0.9
+        )
+    if curve["components"].max() > 50:
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter("{x:g}")
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(ylim=(0, 1), xlabel="Principal components", ylabel="Balanced accuracy (%)")
+    axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=""))
+    legend(figure, list(handles.values()), list(handles), loc="outside lower center", ncols=2)
+    return figure
+
+
+@figure_style()
+def decision_figure(metrics: Metrics, predictions: pd.DataFrame, everyone: bool = False) -> Figure:
+    """One dot a person for each pair's SVM: the people of its two classes or, if asked, everyone."""
+    classes = list(metrics["classes"])
+    true = texts(predictions, "true")
+    # People of no known class come after the classes.
+    groups = np.array([classes.index(name) if name in classes else len(classes) for name in true])
+    names = fitted_labels([*classes, _UNKNOWN_CLASS], width=24, lines=1)
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(groups)) * (len(groups) > 1)
+
+    figure, panels = new_panels(len(metrics["pairs"]), row_height=2.1)
+    for axes, pair in zip(panels, metrics["pairs"], strict=True):
+        values = numbers(predictions, pair["scaled_column"])
+        negative, positive = classes.index(pair["negative"]), classes.index(pair["positive"])
+        shown = np.unique(groups) if everyone else np.array([negative, positive])
+        for place, group in enumerate(shown):
+            people = groups == group
+            dots = _dots(group, len(classes)) | {"markersize": 3.5 if people.sum() < 100 else 1.8}
+            axes.plot(place + jitter[people], values[people], **dots)
+        _mark_sides(axes, values[np.isin(groups, shown)], names[negative], names[positive])
+        axes.set(xlim=(-0.6, len(shown) - 0.4), xticks=[], ylabel="Scaled decision value")
+        axes.set_title(pair_title(metrics, pair))
+    present = np.unique(groups)
+    handles = [Line2D([], [], **_dots(group, len(classes))) for group in present]
+    labels = [names[group] for group in present]
+    legend(figure, handles, labels, loc="outside lower center", ncols=2 if len(panels) == 1 else 4)
+    return figure
+
+
+def pair_title(metrics: Metrics, pair: Metrics) -> str:
+    names = dict(zip(metrics["classes"], fitted_labels(metrics["classes"], width=26, lines=1), strict=True))
+    first, second = names[pair["negative"]], names[pair["positive"]]
+    return f"{first} vs {second}" if len(first + second) <= 20 else f"{first} vs\n{second}"
+
+
+def _mean_roc(pair: Metrics, strata: list[pd.DataFrame]) -> tuple[Floats, Floats]:
+    """Strata are weighted by their number of comparisons, so the area under the curve is the reported AUC."""
+    from sklearn.metrics import roc_curve
+
+    grid, curves, weights = np.linspace(1e-6, 1 - 1e-6, 1000), [], []
+    for stratum in strata:
+        people = stratum[texts(stratum, "true").isin([pair["negative"], pair["positive"]])]
+        positive = (people["true"] == pair["positive"]).to_numpy(bool)
+        if comparisons := positive.sum() * (~positive).sum():
+            false_rates, true_rates, _ = roc_curve(positive, numbers(people, pair["scaled_column"]))
+            curves.append(np.interp(grid, false_rates, true_rates))
+            weights.append(comparisons)
+    return np.r_[0, grid, 1], np.r_[0, np.average(curves, axis=0, weights=weights), 1]
+
+
+def _dots(group: int, n_classes: int) -> dict[str, Any]:
+    colour = GREY if group == n_classes else COLOURS[group % len(COLOURS)]
+    marker = "X" if group == n_classes else MARKERS[group % len(MARKERS)]
+    return {"color": colour, "marker": marker, "linestyle": "none", "alpha": 0.8, "markeredgewidth": 0}
+
+
+def _mark_sides(axes: Axes, values: Floats, below: str, above: str) -> None:
+    reach = 1.35 * max(1.0, float(np.abs(values).max()))
+    axes.set_ylim(-reach, reach)
+    axes.axhline(0, color=INK, linewidth=0.6)
+    for height, side, text in (
+        (0.99, "top", f"↑ classed as {above}"),
+        (0.02, "bottom", f"↓ classed as {below}"),
+    ):
+        axes.text(0.02, height, text, transform=axes.transAxes, va=side, color=GREY, size=6, in_layout=False)
+
+
+def _bins(values: Floats) -> Floats:
+    """Accuracies come in steps. Bins of a whole number of steps keep false gaps out of the histogram."""
+    distinct = np.unique(values.round(6))
+    step = float(np.diff(distinct).min()) if len(distinct) > 1 else 2.0
+    width = step * np.ceil(np.ptp(distinct) / 20 / step) or step
+    return np.arange(distinct[0] - step / 2, distinct[-1] + width, width)

@@ -1,0 +1,100 @@
+"""What applying a saved model found, in plain words."""
+
+from collections.abc import Iterator
+
+from armsclf.errors import listing
+from armsclf.report.content import Metrics, PredictionContent, class_sizes, texts
+from armsclf.report.findings import Statement, left_out, with_interval
+from armsclf.report.formats import counted, is_known, number, p_statement, percent, series
+
+
+def headline(content: PredictionContent) -> Statement:
+    if content.validation is None:
+        return _unvalidated(content)
+    sizes = class_sizes(content.validation)
+    if all(sizes.values()):
+        return _validated(content.validation)
+    results = [
+        f"Of {counted(sizes[row['name']])} in {row['name']}, {row['tp']:,} "
+        f"{'was' if row['tp'] == 1 else 'were'} classified correctly: {with_interval(row, 'sensitivity')}."
+        for row in content.validation["per_class"]
+        if sizes[row["name"]]
+    ]
+    absent = series(name for name, n in sizes.items() if not n)
+    limit = f"Nobody was in {absent}, so this does not show whether the model recognises such people."
+    return Statement("A partial validation", " ".join([*results, limit]), caution=True)
+
+
+def qualifications(content: PredictionContent) -> list[Statement]:
+    return [
+        *_scope(content),
+        *_shift(content.summary["shift"]),
+        _flags(content),
+        left_out(content.summary["left_out"]),
+    ]
+
+
+def _unvalidated(content: PredictionContent) -> Statement:
+    people = content.predictions
+    if len(people) == 1:
+        result = f"{people['participant_id'].iloc[0]} was classified as {people['predicted'].iloc[0]}."
+    else:
+        counts = series(f"{n:,} as {name}" for name, n in content.summary["counts"].items())
+        result = f"The model classified {counted(len(people))}: {counts}."
+    limit = "Without true classes of new people, how often the model is right here is unknown."
+    return Statement("Not validated", f"{result} {limit} A predicted class is not a diagnosis.", caution=True)
+
+
+def _validated(metrics: Metrics) -> Statement:
+    guessing = 1 / len(metrics["classes"])
+    lowest = (metrics["balanced_accuracy_ci"] or [None])[0]
+    clear = is_known(lowest) and lowest > guessing
+    return Statement(
+        "Better than guessing" if clear else "Not clearly better than guessing",
+        f"Balanced accuracy in {counted(metrics['n_validated'], 'new person', 'new people')} was "
+        f"{with_interval(metrics, 'balanced_accuracy')}, where guessing gives {percent(guessing)}.",
+        caution=not clear,
+    )
+
+
+def _scope(content: PredictionContent) -> Iterator[Statement]:
+    if content.validation is None:
+        return
+    yield Statement(
+        "Covariates",
+        "No permutation test was run, and the covariates alone were not scored. If the classes differ here "
+        "in age, sex or site, that can add to the accuracy.",
+    )
+    if rest := len(content.predictions) - content.validation["n_validated"]:
+        yield Statement(
+            "Not counted",
+            f"{counted(rest)}, who had no class of the model’s or were in its training set.",
+            True,
+        )
+
+
+def _shift(shift: Metrics | None) -> Iterator[Statement]:
+    if shift is None:
+        return
+    size = f"{number(shift['size'])} training SDs, {p_statement(shift['p_value'])}"
+    if shift["corrected"]:
+        text = (
+            f"The cohort’s shift from the training data ({size}) was corrected from "
+            f"{counted(shift['n_controls'], 'local control')}."
+        )
+    elif shift["detected"]:
+        text = (
+            f"The cohort as a whole differs from the training data ({size}), as it would with another "
+            "scanner or population. This can push everyone toward one class; see --correct-shift."
+        )
+    else:
+        text = f"No shift of the whole cohort from the training data was detected ({size})."
+    yield Statement("Shift", text, shift["detected"] and not shift["corrected"])
+
+
+def _flags(content: PredictionContent) -> Statement:
+    flagged = content.predictions[texts(content.predictions, "flags") != ""]
+    if flagged.empty:
+        return Statement("Flagged", "Nobody.")
+    who = listing((f"{row.participant_id} ({row.flags})" for row in flagged.itertuples()), 3)
+    return Statement("Flagged", f"{counted(len(flagged))}: {who}.", caution=True)

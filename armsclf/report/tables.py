@@ -1,0 +1,137 @@
+"""The performance tables, as text that a page or a terminal lays out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from armsclf.report.content import Metrics, numbers, pair_name, texts
+from armsclf.report.formats import interval, number, p_value, percent, percent_interval
+
+_RATES = {
+    "sensitivity": "Sensitivity, %",
+    "specificity": "Specificity, %",
+    "accuracy": "Accuracy, %",
+    "fpr": "False-positive rate, %",
+    "ppv": "PPV, %",
+    "npv": "NPV, %",
+}
+_COUNTS = {"tp": "True positives", "tn": "True negatives", "fp": "False positives", "fn": "False negatives"}
+_VOLUME_NAMES = {"gm_ml": "Grey matter, ml", "wm_ml": "White matter, ml", "csf_ml": "CSF, ml"}
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: str
+    interval: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """One column for each class or pair, and one row for each measure."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[tuple[str, Sequence[Cell]]]
+
+    def parts(self, most: int) -> list["Table"]:
+        """Split a wide table into parts of equal width, with at most `most` columns."""
+        count = -(-len(self.columns) // most)
+        width = -(-len(self.columns) // count)
+        return [
+            Table(
+                self.title + (" (continued)" if start else ""),
+                self.columns[start : start + width],
+                [(label, cells[start : start + width]) for label, cells in self.rows],
+            )
+            for start in range(0, len(self.columns), width)
+        ]
+
+
+def class_table(metrics: Metrics) -> Table:
+    """Who was classified as what, and each class against the rest."""
+    counts = [
+        (f"Truly {name}", [Cell(f"{n:,}") for n in row])
+        for name, row in zip(metrics["classes"], metrics["confusion"], strict=True)
+    ]
+    rates = [_rate_row(label, metrics["per_class"], key) for key, label in _RATES.items()]
+    return Table("Each predicted class against the rest", metrics["classes"], counts + rates)
+
+
+def pair_table(metrics: Metrics) -> Table:
+    """Each pair's own SVM on the people of its two classes."""
+    pairs = metrics["pairs"]
+    rows = [(label, [Cell(f"{pair[key]:,}") for pair in pairs]) for key, label in _COUNTS.items()]
+    rows.append(_rate_row("Balanced accuracy, %", pairs, "balanced_accuracy"))
+    rows += [_rate_row(label, pairs, key) for key, label in _RATES.items()]
+    rows.append(("AUC", [Cell(number(pair["auc"]), interval(pair["auc_ci"])) for pair in pairs]))
+    if metrics.get("n_permutations"):
+        rows.append(("Permutation p", [Cell(p_value(pair["p_value"])) for pair in pairs]))
+    return Table("Each pair of classes; the second is positive", [pair_name(pair) for pair in pairs], rows)
+
+
+def people_table(metrics: Metrics, predictions: pd.DataFrame) -> pd.DataFrame:
+    """Each person's classes and scaled decision values, without the columns that are empty."""
+    headings = {
+        "participant_id": "Participant",
+        "true": "True class",
+        "predicted": "Predicted",
+        "flags": "Flags",
+    }
+    words = [texts(predictions, column).rename(heading) for column, heading in headings.items()]
+    values = [
+        pd.Series(
+            map(number, numbers(predictions, pair["scaled_column"])), predictions.index, name=pair_name(pair)
+        )
+        for pair in metrics["pairs"]
+    ]
+    return pd.concat([column for column in words if (column != "").any()] + values, axis=1)
+
+
+def group_table(groups: pd.DataFrame) -> pd.DataFrame:
+    """The classes' descriptions, with each variable named once and its test beside it."""
+    cells = groups.astype("string").fillna("")
+    first = ~cells["variable"].duplicated()
+    classes = cells.drop(columns=["variable", "level", "missing", "test", "statistic", "p_value"])
+    p_values = pd.Series(map(p_value, numbers(groups, "p_value")), groups.index).where(
+        cells["test"] != "", ""
+    )
+    missing = cells["missing"].where(first & (cells["missing"] != "0"), "")
+    columns = [
+        cells["variable"].replace(_VOLUME_NAMES).where(first, "").rename("Variable"),
+        cells["level"].rename(""),
+        classes,
+        *([missing.rename("Missing")] if (missing != "").any() else []),
+        p_values.rename("p"),
+        cells["test"].rename("Test"),
+    ]
+    return pd.concat(columns, axis=1)
+
+
+def choice_table(metrics: Metrics) -> pd.DataFrame:
+    """The candidate that each fold chose, and the final model's."""
+    choices = pd.DataFrame([*metrics["folds"], {"fold": "Final model", "n_test": 0, **metrics["model"]}])
+    headings = {"fold": "Fold", "n_test": "Held out", "components": "Components", "c": "C", "gamma": "Gamma"}
+    return choices[list(headings)].rename(columns=headings).dropna(axis=1).astype(str)
+
+
+def cluster_table(clusters: pd.DataFrame) -> pd.DataFrame:
+    peaks = numbers(clusters, "peak")
+    table = pd.DataFrame(
+        {
+            "Grey matter": ["less" if peak > 0 else "more" for peak in peaks],
+            "Region": list(texts(clusters, "region")),
+            "Size, ml": [number(size, 1) for size in numbers(clusters, "size_ml")],
+            "Peak": [number(peak) for peak in peaks],
+            **{axis: [number(mm, 0) for mm in numbers(clusters, axis)] for axis in "xyz"},
+            "Folds with this sign": [percent(share, 0) for share in numbers(clusters, "consistency")],
+        }
+    )
+    return table if (table["Region"] != "").any() else table.drop(columns="Region")
+
+
+def _rate_row(label: str, results: Sequence[Metrics], key: str) -> tuple[str, list[Cell]]:
+    return label, [
+        Cell(percent(result[key], sign=""), percent_interval(result.get(f"{key}_ci"), sign=""))
+        for result in results
+    ]
