@@ -25,6 +25,10 @@ from armsclf.odds.staging import RISK_GROUPS, Risks
 from armsclf.odds.validation import Scoring
 from armsclf.settings.risk import OddsSettings
 
+# Held-out errors are correlated, since everyone trains the models that test the others. Variances that
+# ignore this claim an effect in null cohorts more than twice as often as they should.
+CROSS_VALIDATION_INFLATION = 2
+
 
 @dataclass(frozen=True)
 class RiskGroup:
@@ -142,6 +146,10 @@ def gain(before: Risks, after: Risks, events: Booleans) -> Gain:
     was_open = before.group_of(before.probability) == "intermediate"
     group = after.group_of(after.probability)[was_open]
     rightly = group == np.where(events[was_open], "high", "low")
+    brier_change, log_loss_change = (
+        mean(loss(after.probability, events) - loss(before.probability, events), _inflation(after))
+        for loss in (squared_errors, log_losses)
+    )
     return Gain(
         n=len(events),
         events=int(events.sum()),
@@ -149,10 +157,8 @@ def gain(before: Risks, after: Risks, events: Booleans) -> Gain:
         auc_after=aucs.estimate(1),
         auc_change=comparison.difference,
         p_value=comparison.p_value,
-        brier_change=mean(
-            squared_errors(after.probability, events) - squared_errors(before.probability, events)
-        ),
-        log_loss_change=mean(log_losses(after.probability, events) - log_losses(before.probability, events)),
+        brier_change=brier_change,
+        log_loss_change=log_loss_change,
         settled_rightly=int(rightly.sum()),
         settled_wrongly=int((~rightly & (group != "intermediate")).sum()),
     )
@@ -192,7 +198,11 @@ def assess_combinations(scoring: Scoring, settings: OddsSettings) -> Combination
 
 def _aucs(scores: Sequence[Floats], risks: Risks, events: Booleans) -> Aucs:
     # Scores leave the prior out. It falls as a fold's own events rise, which would drag a pooled AUC down.
-    return paired_aucs(np.array(scores), events, comparable_folds(risks.folds, events))
+    return paired_aucs(np.array(scores), events, comparable_folds(risks.folds, events), _inflation(risks))
+
+
+def _inflation(risks: Risks) -> float:
+    return 1 if risks.folds is None else CROSS_VALIDATION_INFLATION
 
 
 def _brier(probability: Floats, events: Booleans) -> float:

@@ -42,7 +42,7 @@ class DecisionCurve:
 
 
 def log_losses(probability: Floats, events: Booleans) -> Floats:
-    return -np.log(np.where(events, probability, 1 - probability))
+    return np.asarray(-np.log(np.where(events, probability, 1 - probability)))
 
 
 def squared_errors(probability: Floats, events: Booleans) -> Floats:

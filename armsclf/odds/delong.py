@@ -1,12 +1,13 @@
 """AUCs of several scores on the same people, with DeLong's covariance, within folds or overall."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from armsclf.arrays import Booleans, Floats, Integers
+from armsclf.learning.intervals import auc_interval
 from armsclf.odds.estimates import Estimate, normal_estimate, normal_p_value
 from armsclf.odds.roc import as_events, has_both, roc_curve
 
@@ -22,24 +23,37 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False)
 class Aucs:
+    """`sizes` counts each fold's people with and without the event. `covariance` includes `inflation`."""
+
     areas: Floats
     covariance: Floats
+    sizes: list[tuple[int, int]]
+    inflation: float
 
     def estimate(self, index: int) -> Estimate:
-        return normal_estimate(float(self.areas[index]), float(self.covariance[index, index]), 0, 1)
+        """DeLong's interval. At an AUC of 0 or 1 it has no width, so Newcombe's stands in."""
+        area = float(self.areas[index])
+        if area in (0, 1):
+            return Estimate(*astuple(auc_interval(area, self.sizes, self.inflation)))
+        return normal_estimate(area, float(self.covariance[index, index]), 0, 1)
 
     def compare(self, first: int, second: int) -> Comparison:
         covariance = self.covariance
-        difference = round(float(self.areas[first] - self.areas[second]), 14)
+        difference = float(self.areas[first] - self.areas[second])
         variance = covariance[first, first] + covariance[second, second] - 2 * covariance[first, second]
         variance = max(float(variance), 0.0)
+        if difference and variance < 1e-20:
+            # Everyone moved alike, as in a tiny sample, which tells nothing about the spread.
+            variance = math.nan
         z = difference / math.sqrt(variance) if variance else math.nan
         return Comparison(
             normal_estimate(difference, variance, -1, 1), z, normal_p_value(difference, variance)
         )
 
 
-def paired_aucs(scores: ArrayLike, events: ArrayLike, folds: Integers | None = None) -> Aucs:
+def paired_aucs(
+    scores: ArrayLike, events: ArrayLike, folds: Integers | None = None, inflation: float = 1
+) -> Aucs:
     """The AUC of each row of `scores`, where higher means the event, among people who have every score.
 
     With `folds`, people are compared only within their fold, and the folds' AUCs are averaged.
@@ -48,25 +62,27 @@ def paired_aucs(scores: ArrayLike, events: ArrayLike, folds: Integers | None = N
     groups = np.zeros(len(outcomes), dtype=int) if folds is None else folds
     complete = ~np.isnan(rows).any(axis=0)
     placements, weights = np.zeros_like(rows), np.zeros(len(outcomes))
+    sizes = []
     for group in np.unique(groups):
         inside = complete & (groups == group)
         happened = outcomes[inside]
         if has_both(happened):
-            weights[inside] = 1 / np.where(happened, happened.sum(), (~happened).sum())
+            sizes.append((int(happened.sum()), int((~happened).sum())))
+            weights[inside] = 1 / np.where(happened, *sizes[-1])
             for row, placed in zip(rows[:, inside], placements, strict=True):
                 of_events, of_others = roc_curve(row, happened, True).placements
                 position = np.unique(row, return_inverse=True)[1]
                 placed[inside] = np.where(happened, of_events[position], of_others[position])
-    if not weights.any():
-        return Aucs(np.full(len(rows), np.nan), np.full((len(rows), len(rows)), np.nan))
+    if not sizes:
+        return Aucs(np.full(len(rows), np.nan), np.full((len(rows), len(rows)), np.nan), sizes, inflation)
 
     weights /= weights[outcomes].sum()
-    areas = np.round(placements[:, outcomes] @ weights[outcomes], 15)
+    areas = np.round(placements[:, outcomes] @ weights[outcomes], 13)
     covariance = np.zeros((len(rows), len(rows)))
     for side in (outcomes & (weights > 0), ~outcomes & (weights > 0)):
         influence, n = (placements[:, side] - areas[:, None]) * weights[side], int(side.sum())
         covariance += influence @ influence.T * (n / (n - 1) if n > 1 else np.nan)
-    return Aucs(areas, covariance)
+    return Aucs(areas, inflation * covariance, sizes, inflation)
 
 
 def mean_roc(scores: Floats, events: Booleans, folds: Integers | None = None) -> tuple[Floats, Floats]:

@@ -29,12 +29,12 @@ def proportion(count: int, total: int) -> Estimate:
     return Estimate(count / total, float(low), float(high))
 
 
-def mean(values: Floats) -> Estimate:
-    """A mean with Student's interval."""
+def mean(values: Floats, inflation: float = 1) -> Estimate:
+    """A mean with Student's interval, its variance multiplied by `inflation`."""
     if len(values) < 2:
         return Estimate(*values.tolist())
     centre = float(values.mean())
-    margin = float(stdtrit(len(values) - 1, 1 - TAIL) * values.std(ddof=1) / np.sqrt(len(values)))
+    margin = float(stdtrit(len(values) - 1, 1 - TAIL) * np.sqrt(inflation * values.var(ddof=1) / len(values)))
     return Estimate(centre, centre - margin, centre + margin)
 
 

@@ -13,11 +13,13 @@ from armsclf.odds.candidates import Finding, RiskSample, examine
 from armsclf.odds.folds import deal_folds
 from armsclf.odds.imaging import ImagingRatio, fit_imaging_ratio
 from armsclf.odds.model import RiskModel, Stage
-from armsclf.odds.ratios import DECIMALS, LARGEST_LOG_ODDS
+from armsclf.odds.ratios import DECIMALS, LARGEST_LOG_ODDS, posterior
 from armsclf.odds.roc import roc_curve
 from armsclf.settings.risk import OddsSettings
 
 INNER_FOLDS = 5
+# The SD of the normal prior that ties a stage's factor to the common one. Few people cannot fit each alone.
+FACTOR_SPREAD = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,25 +59,30 @@ class Fit:
         return _with_scans(_sum_by_stage(self.findings, sample), self.imaging, scans)
 
     def factors(self, stages: Sequence[int]) -> Floats:
-        """Each stage's shrinkage, given the stages before it."""
+        """Each stage's shrinkage given the stages before it, drawn towards one factor fitted to them all."""
         factors = np.ones(len(stages))
         if self.held_out is None:
             return factors
+        clinical = [stage for stage in stages if stage < len(self.training.stages)]
+        estimated, fixed = self.held_out.estimated[:, clinical], self.held_out.fixed[:, clinical]
         events = self.training.events
         # The sample's own rate, whatever the prior: a ratio must not make up for a different prevalence.
         log_odds = np.full(len(events), logit(events.mean()))
-        for position, stage in enumerate(stages):
-            if stage < len(self.training.stages):
-                log_odds += self.held_out.fixed[:, stage]
-                factors[position] = fit_shrinkage(self.held_out.estimated[:, stage], events, log_odds)
-                log_odds += factors[position] * self.held_out.estimated[:, stage]
+        common = fit_shrinkage(estimated.sum(axis=1), events, log_odds + fixed.sum(axis=1))
+        for position, sums in enumerate(estimated.T):
+            log_odds += fixed[:, position]
+            factors[position] = fit_shrinkage(sums, events, log_odds, common, 1 / FACTOR_SPREAD**2)
+            log_odds += factors[position] * sums
         return factors
 
     def threshold(self, factors: Floats, stages: Sequence[int]) -> float:
         """The summed log ratio with the best Youden index in training. Infinite if none beats chance."""
-        return (
-            roc_curve(self.own_sums.total(factors, stages), self.training.events, True).youden()[-1].midpoint
-        )
+        best = roc_curve(self.own_sums.total(factors, stages), self.training.events, True).youden()[-1]
+        if not abs(best.midpoint) < LARGEST_LOG_ODDS / 2:
+            return best.midpoint
+        # Halfway between the two probabilities, as on an ROC curve of the probabilities.
+        neighbours = posterior(self.prior, [best.observed, 2 * best.midpoint - best.observed])
+        return float(logit(neighbours.mean()) - logit(self.prior))
 
     def model(self) -> RiskModel:
         factors = self.factors(self.all_stages)
@@ -105,11 +112,13 @@ def fit_odds(sample: RiskSample, settings: OddsSettings, scans: Floats | None = 
     return Fit(settings, sample, findings, imaging, own_sums, held_out)
 
 
-def fit_shrinkage(sums: Floats, events: Booleans, log_odds: Floats) -> float:
-    """The factor in [0, 1] for which `log_odds + factor × sums` has the least log loss."""
+def fit_shrinkage(
+    sums: Floats, events: Booleans, log_odds: Floats, centre: float = 0, pull: float = 0
+) -> float:
+    """The factor in [0, 1] with the least log loss of `log_odds + factor × sums`, pulled towards `centre`."""
 
     def gradient(factor: float) -> float:
-        return float(sums @ (expit(log_odds + factor * sums) - events))
+        return float(sums @ (expit(log_odds + factor * sums) - events)) + pull * (factor - centre)
 
     if gradient(0) >= 0:
         return 0.0

@@ -47,7 +47,8 @@ class ImagingRatio(BaseModel):
             return np.where(
                 np.isnan(values), np.nan, np.log(np.where(values > 0, self.lr_positive, self.lr_negative))
             )
-        return self.slope * np.clip((values - self.midpoint) / self.spread, -LARGEST_Z, LARGEST_Z)
+        z: Floats = np.clip((values - self.midpoint) / self.spread, -LARGEST_Z, LARGEST_Z)
+        return self.slope * z
 
     @property
     def extremes(self) -> Floats:

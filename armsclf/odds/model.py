@@ -73,7 +73,7 @@ class Predictor(_Stored):
 
     def results(self, values: pd.Series) -> Floats:
         """1 where positive, 0 where negative, and NaN where missing."""
-        if self.rule is not None:
+        if self.rule is not None and self.cutoff is not None:
             numbers = values.to_numpy(dtype=float, na_value=np.nan)
             return np.where(np.isnan(numbers), np.nan, RULES[self.rule](numbers, self.cutoff))
         if unknown := set(values.dropna()) - {*self.positive, *self.negative}:
@@ -93,9 +93,8 @@ class Stage(_Stored):
 
     def log_ratios(self, predictor: Predictor) -> Floats:
         """What a positive and a negative result add to the log odds."""
-        return np.log([predictor.lr_positive, predictor.lr_negative]) * (
-            predictor.published or self.shrinkage
-        )
+        factor = 1 if predictor.published else self.shrinkage
+        return np.asarray(factor * np.log([predictor.lr_positive, predictor.lr_negative]))
 
     @property
     def informative(self) -> list[Predictor]:

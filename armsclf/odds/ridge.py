@@ -46,8 +46,9 @@ def _log_odds(training: Floats, events: Booleans, tested: Floats, penalties: tup
     """Of shape (penalties, tested people). A missing value counts as the training mean."""
     from sklearn.linear_model import LogisticRegression
 
-    known = np.ma.masked_invalid(training)
-    centre, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+    n_known = np.maximum((~np.isnan(training)).sum(axis=0), 1)
+    centre = np.nansum(training, axis=0) / n_known
+    spread = np.sqrt(np.nansum((training - centre) ** 2, axis=0) / n_known)
     spread[spread <= 1e-12 * np.abs(centre)] = np.inf
     training, tested = (np.nan_to_num((values - centre) / spread) for values in (training, tested))
     regression = LogisticRegression(warm_start=True, max_iter=1000)

@@ -88,11 +88,11 @@ class Roc:
 
     @property
     def mann_whitney_p(self) -> float:
-        """Two-sided, by the normal approximation with corrections for ties and for continuity."""
+        """Two-sided, by the normal approximation with a correction for ties."""
         pairs, n = self.n_events * self.n_others, self.n_events + self.n_others
         tied = (self.events + self.others).astype(float)
         variance = pairs * (n**3 - float(np.sum(tied**3))) / (12 * n * (n - 1))
-        return normal_p_value(max(abs(self.area - 0.5) * pairs - 0.5, 0), max(variance, 0))
+        return normal_p_value((self.area - 0.5) * pairs, max(variance, 0))
 
     def youden(self) -> list[RocPoint]:
         """Every cut with the largest Youden index, from the least to the most specific."""
@@ -151,4 +151,4 @@ def as_events(events: ArrayLike) -> Booleans:
 
 
 def has_both(events: Booleans) -> bool:
-    return 0 < np.count_nonzero(events) < len(events)
+    return 0 < int(np.count_nonzero(events)) < len(events)

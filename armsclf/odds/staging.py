@@ -40,7 +40,7 @@ class Risks:
 
     def group_of(self, probability: Floats) -> NDArray[np.str_]:
         rounded = np.round(probability, DECIMALS)
-        return np.array(RISK_GROUPS)[(rounded > self.low_risk).astype(int) + (rounded >= self.high_risk)]
+        return np.asarray(np.take(RISK_GROUPS, (rounded > self.low_risk) * 1 + (rounded >= self.high_risk)))
 
     @property
     def open(self) -> Booleans:

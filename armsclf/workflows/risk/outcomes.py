@@ -11,7 +11,7 @@ from armsclf.cohort import People, id_key
 from armsclf.errors import InputError, listing
 from armsclf.odds import Outcome, kaplan_meier_risk, outcome_by
 from armsclf.settings.risk import OutcomeSettings
-from armsclf.workflows.hashes import content_hash
+from armsclf.workflows.provenance import content_hash
 
 _NO_AND_YES = (("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"))
 

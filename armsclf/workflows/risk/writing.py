@@ -6,8 +6,7 @@ from pathlib import Path
 from armsclf.cohort import People
 from armsclf.report.risk import RiskContent, calculator_page, risk_page
 from armsclf.workflows.files import write_json, write_text, write_tsv
-from armsclf.workflows.hashes import content_hash
-from armsclf.workflows.provenance import Provenance
+from armsclf.workflows.provenance import Provenance, content_hash
 from armsclf.workflows.results import results_folder
 from armsclf.workflows.risk.model_file import MODEL_NAME
 from armsclf.workflows.risk.results import REPORT_NAME

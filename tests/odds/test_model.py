@@ -1,0 +1,181 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
+
+from armsclf import InputError, odds
+from armsclf.odds import ridge
+from armsclf.settings.risk import OddsSettings
+from tests.odds.cohorts import simulate_sample, simulate_scans
+
+DEFAULT, PAPER = OddsSettings(), OddsSettings(method="paper")
+TYPED = odds.RiskModel(
+    prior=0.2,
+    stages=[
+        {
+            "name": "a",
+            "predictors": [{"name": "x", "rule": ">", "cutoff": 1, "lr_positive": 4, "lr_negative": 0.25}],
+        },
+        {
+            "name": "b",
+            "predictors": [
+                {"name": "y", "positive": "yes", "negative": "no", "sensitivity": 0.9, "specificity": 0.7}
+            ],
+        },
+    ],
+)
+
+
+def held_out(sample, chosen=DEFAULT, scans=None):
+    return odds.assess(odds.cross_validate_odds(sample, chosen, scans).held_out.risks(), sample.events)
+
+
+def changed(sample, change):
+    return replace(
+        sample, candidates=tuple(replace(one, values=change(one.values)) for one in sample.candidates)
+    )
+
+
+def test_no_effect_gives_chance_and_costs_little():
+    results = [held_out(simulate_sample(seed)) for seed in range(80)]
+    assert np.mean([one.auc.value for one in results]) == pytest.approx(0.5, abs=0.03)
+    assert np.mean([one.log_loss - one.prior_log_loss for one in results]) < 0.03
+
+
+@pytest.mark.parametrize(("effect", "least", "most"), [(0, -0.01, 0.01), (2.5, -0.5, -0.1)])
+def test_a_useless_scan_costs_little_and_a_real_one_pays(effect, least, most):
+    changes = []
+    for seed in range(150):
+        sample = simulate_sample(seed, n_candidates=0)
+        risks = odds.cross_validate_odds(
+            sample, PAPER, simulate_scans(seed, sample.events, effect)
+        ).held_out.risks()
+        before, after = (odds.log_losses(p, sample.events).mean() for p in (risks.prior, risks.probability))
+        changes.append(after - before)
+    assert least < np.mean(changes) < most
+
+
+def test_real_predictors_move_the_probability():
+    results = [held_out(simulate_sample(seed, n_real=6)) for seed in range(10)]
+    assert np.mean([one.auc.value for one in results]) > 0.7
+    assert np.mean([one.log_loss - one.prior_log_loss for one in results]) < -0.05
+
+
+def test_correlated_predictors_are_better_calibrated_than_by_the_paper():
+    sample = simulate_sample(0, n=200, n_events=55, n_candidates=12, n_real=12, correlation=0.6)
+    cautious, published = held_out(sample), held_out(sample, PAPER)
+    assert published.calibration.slope < 0.3 < 0.7 < cautious.calibration.slope < 1.3
+    assert cautious.log_loss < cautious.prior_log_loss < published.log_loss
+
+
+@pytest.mark.parametrize("chosen", [DEFAULT, PAPER, OddsSettings(imaging_ratio="binary")])
+def test_a_folds_outcomes_reach_none_of_its_own_risks_or_thresholds(chosen):
+    sample = simulate_sample(1, n=60, n_events=25, n_candidates=6, n_real=4)
+    folds = odds.deal_folds(sample.events, 5, 0)
+
+    scans = simulate_scans(1, sample.events, 2.5, folds)
+
+    def scored(events):
+        other = replace(sample, events=events)
+        scoring = odds.cross_validate_odds(other, chosen, scans).held_out
+        yardstick = odds.ridge_risks(other, chosen, folds, scans).probability
+        return np.column_stack([scoring.risks().by_stage, scoring.thresholds(range(4)), yardstick])
+
+    before, after = scored(sample.events), scored(sample.events ^ (folds == 0))
+    np.testing.assert_array_equal(before[folds == 0], after[folds == 0])
+    assert (before[folds == 0, 3] != before[folds == 0, 2]).all()
+    assert not np.allclose(before[folds != 0], after[folds != 0])
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 1000), st.sampled_from([DEFAULT, PAPER]))
+def test_the_saved_model_gives_the_apparent_risks(seed, chosen):
+    random = np.random.default_rng(seed)
+    sample = simulate_sample(seed, n_candidates=6, n_real=4, effect=1.5)
+    sample = changed(sample, lambda values: np.where(random.random(40) < 0.2, np.nan, values.round(1)))
+    scans = simulate_scans(seed, sample.events, 2)
+    validation = odds.cross_validate_odds(sample, chosen, scans)
+    model = odds.RiskModel.model_validate_json(validation.fit.model().model_dump_json())
+    prediction = model.predict(
+        pd.DataFrame({one.name: one.values for one in sample.candidates}), scans.values
+    )
+    np.testing.assert_allclose(prediction.risks.by_stage, validation.apparent.risks().by_stage, rtol=1e-9)
+
+
+def test_units_and_signs_of_predictors_do_not_matter():
+    sample = simulate_sample(2, n_candidates=6, n_real=4)
+    first, second = (
+        odds.cross_validate_odds(one, DEFAULT).held_out.risks().probability
+        for one in (sample, changed(sample, lambda values: 7 - 1000 * values))
+    )
+    np.testing.assert_allclose(first, second)
+
+
+def test_published_ratios_are_neither_screened_nor_shrunk():
+    sample = simulate_sample(0, n_candidates=1)
+    typed = replace(sample.candidates[0], cutoff=odds.Cutoff(">", 0), published=(3, 0.5))
+    risks = odds.cross_validate_odds(replace(sample, candidates=(typed,)), DEFAULT).held_out.risks()
+    np.testing.assert_allclose(np.exp(risks.evidence[:, 0]), np.where(typed.values > 0, 3, 0.5))
+
+
+def test_another_prior_leaves_the_ratios_alone():
+    sample = simulate_sample(0, n_candidates=6, n_real=6)
+    own, other = (odds.fit_odds(sample, one).model() for one in (DEFAULT, OddsSettings(prior=0.02)))
+    assert (own.prior, other.prior) == (11 / 40, 0.02)
+    assert own.stages == other.stages
+
+
+def test_constant_and_empty_predictors_are_never_selected():
+    candidates = tuple(odds.Candidate(str(value), "a", np.full(40, value)) for value in (1.0, np.nan))
+    sample, unscreened = odds.RiskSample(candidates, np.arange(40) < 10), OddsSettings(screening=False)
+    validation = odds.cross_validate_odds(sample, unscreened)
+    assert validation.fit.model().stages[0].predictors == ()
+    assert odds.assess(odds.ridge_risks(sample, unscreened, validation.folds), sample.events).auc.value == 0.5
+
+
+def test_folds_that_gather_all_events_are_refused():
+    sample = simulate_sample(0, n_candidates=1)
+    with pytest.raises(InputError, match="with the event"):
+        odds.cross_validate_odds(sample, DEFAULT, folds=np.where(sample.events, 0, np.arange(40) % 3))
+
+
+def test_the_imaging_ratio_follows_its_formula_whatever_the_prevalence():
+    values, events = np.array([1.0, 2, 3, -1, 0, 1, np.nan]), np.arange(7) < 3
+    ratio = odds.fit_imaging_ratio(values, events)
+    # d = 2, t² = 6 and the midpoint is 1.
+    np.testing.assert_allclose(ratio.log_ratios(np.array([1.5, 99, np.nan])), [5 / 6, 10 / 3, np.nan])
+    for kind in ("continuous", "binary"):
+        assert not odds.fit_imaging_ratio(-values, events, kind).extremes.any()
+    binary = odds.fit_imaging_ratio(values, events, "binary")
+    assert [binary.lr_positive, binary.lr_negative] == pytest.approx([3.5 / 1.5, 0.5 / 2.5])
+
+
+def test_ridge_is_scikit_learns_on_standardised_columns(monkeypatch):
+    monkeypatch.setattr(ridge, "_INVERSE_PENALTIES", (0.1,))
+    sample = changed(simulate_sample(0, n_candidates=4, n_real=2), lambda values: 50 * values + 3)
+    folds = odds.deal_folds(sample.events, 5, 0)
+    values = np.column_stack([one.values for one in sample.candidates])
+    values = (values - values[folds > 0].mean(0)) / values[folds > 0].std(0)
+    expected = (
+        LogisticRegression(C=0.1).fit(values[folds > 0], sample.events[folds > 0]).predict_proba(values)
+    )
+    found = odds.ridge_risks(sample, DEFAULT, folds).probability
+    np.testing.assert_allclose(found[folds == 0], expected[folds == 0, 1], rtol=1e-6)
+
+
+def test_partial_results_name_the_next_stage_while_the_risk_is_open():
+    prediction = TYPED.predict(pd.DataFrame({"x": [2, 0, None, 2], "y": [None, None, None, "yes"]}))
+    np.testing.assert_allclose(prediction.risks.probability, [1 / 2, 1 / 17, 0.2, 3 / 4])
+    assert prediction.advice.stage == ["b", "", "a", ""]
+    np.testing.assert_allclose([prediction.advice.lowest[0], prediction.advice.highest[0]], [1 / 8, 3 / 4])
+    assert prediction.missing == [["y"], ["y"], ["x", "y"], []]
+
+
+def test_a_low_prior_alone_does_not_stop_testing():
+    prediction = TYPED.predict(pd.DataFrame({"x": [None, 0.0]}), prior=0.05)
+    assert prediction.advice.stage == ["a", ""]
+    assert prediction.risks.tested.tolist() == [[True, True], [True, False]]
