@@ -237,8 +237,9 @@ class _Draft:
                 )
 
     def samples(self) -> tuple[Sample, Sample]:
-        """Those to train on, and the rest."""
-        parts = grouped(self.remaining, lambda one: "in" if one.participant_id in self.trained else "out")
+        """Those to train on, and the rest. Sorted by ID, so that the order of rows cannot change the folds."""
+        ordered = sorted(self.remaining, key=lambda one: one.participant_id)
+        parts = grouped(ordered, lambda one: "in" if one.participant_id in self.trained else "out")
         return self._sample(parts["in"]), self._sample(parts["out"])
 
     def _sample(self, participants: Sequence[Participant]) -> Sample:

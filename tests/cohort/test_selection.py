@@ -206,3 +206,14 @@ def test_broken_sidecar_blocks_the_analysis_but_not_the_list_of_people(study):
     selection = choose(study)
     assert ["not valid JSON" in problem for problem in selection.problems] == [True]
     assert selection.frame.group.notna().sum() == 6
+
+
+def test_order_of_rows_does_not_change_the_sample(tmp_path):
+    header, *rows = TABLE.strip().splitlines()
+    first, second = (
+        choose(write(tmp_path / "a.tsv", "\n".join([header, *order])), features="f*").training
+        for order in (rows, rows[::-1])
+    )
+    assert (first.ids, first.labels) == (second.ids, second.labels)
+    assert first.features.equals(second.features)
+    assert first.covariates.equals(second.covariates)
