@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from armsclf.arrays import Booleans, Floats, Integers
 from armsclf.learning.candidates import Candidate
@@ -16,6 +15,7 @@ from armsclf.learning.metrics import Performance, performance
 from armsclf.learning.rules import decide
 from armsclf.learning.sample import Sample
 from armsclf.learning.search import Search
+from armsclf.learning.threads import one_thread
 from armsclf.settings.learning import LearningSettings
 
 
@@ -85,7 +85,7 @@ def cross_validate(
     n_splits = settings.repeats if settings.validation == "k-fold" else 1
     labels = sample.labels[None]
 
-    with threadpool_limits(1):
+    with one_thread():
         progress(0, n_splits + 1)
         search = Search(sample, settings, folds)
         chosen, values = search.cross_validate(labels)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import threadpool_limits
 
 from armsclf.arrays import Floats
 from armsclf.errors import InputError, listing
@@ -19,6 +18,7 @@ from armsclf.learning.folds import Folds
 from armsclf.learning.rules import class_scores
 from armsclf.learning.sample import Sample
 from armsclf.learning.search import Search
+from armsclf.learning.threads import one_thread
 from armsclf.settings.learning import LearningSettings
 
 
@@ -84,7 +84,7 @@ class ArmsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sample = Sample(features, labels, tuple(map(str, self.classes_)), covariates, families=families)
 
         folds = Folds.deal(labels, settings, families=families)
-        with threadpool_limits(1):
+        with one_thread():
             search = Search(sample, settings, folds)
             candidate = search.candidates[search.choose([folds.everyone], labels[None])[0, 0]]
             self.model_ = build_model(sample, Fit.of(search, folds.everyone, candidate))

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from armsclf.arrays import Booleans, Floats
 from armsclf.errors import InputError
+from armsclf.learning.threads import one_thread
 
 _BLOCK_CELLS = 2**24
 
@@ -53,7 +53,7 @@ class MapFeatures:
     def _gram(self) -> Floats:
         # In float64: what maps share dwarfs how they differ, and centring first would mix test people in.
         gram = np.zeros((self.shape[0], self.shape[0]))
-        with threadpool_limits(1):
+        with one_thread():
             for _, block in self.blocks():
                 gram += block @ block.T
         if not np.isfinite(gram).all():

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from armsclf.arrays import Booleans, Floats
 from armsclf.learning.candidates import Candidate
@@ -16,6 +15,7 @@ from armsclf.learning.model import Model
 from armsclf.learning.sample import Sample
 from armsclf.learning.scores import Projection
 from armsclf.learning.search import Search
+from armsclf.learning.threads import one_thread
 from armsclf.settings.learning import LearningSettings
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Fit:
     def direction(self, scores: Floats) -> Direction:
         """The difference between two residual maps whose scores differ by `scores`."""
         unscaled = scores * self.projection.scales[: self.n_components]
-        with threadpool_limits(1):
+        with one_thread():
             weights = unscaled @ self.projection.component_weights(self.n_components)
         return Direction(self.projection.train, weights)
 
@@ -61,7 +61,7 @@ def fit_fold(
     sample: Sample, settings: LearningSettings, cv: "CrossValidation", fold: int | None = None
 ) -> Fit:
     """The classifier that scored an outer fold or, without `fold`, the final one, trained on everyone."""
-    with threadpool_limits(1):
+    with one_thread():
         search = Search(sample, settings, cv.folds)
         if fold is None:
             return Fit.of(search, cv.folds.everyone, cv.final_choice)
@@ -78,7 +78,7 @@ def back_project(features: Features, directions: Sequence[Direction]) -> Floats:
         passes.setdefault(None if shared else direction.train.tobytes(), []).append(index)
 
     rows = np.empty((len(directions), features.shape[1]), np.float32)
-    with threadpool_limits(1):
+    with one_thread():
         for indices in passes.values():
             for columns, block in features.blocks(directions[indices[0]].train):
                 rows[indices, columns] = weights[indices] @ block
@@ -90,7 +90,7 @@ def build_model(sample: Sample, fit: Fit) -> Model:
     projection, n_features = fit.projection, sample.features.shape[1]
     regression = np.empty((len(projection.estimator), n_features))
     components = np.empty((fit.n_components, n_features), np.float32)
-    with threadpool_limits(1):
+    with one_thread():
         weights = projection.component_weights(fit.n_components)
         for columns, block in sample.features.blocks(projection.train):
             rows = block if projection.train.all() else block[projection.train]

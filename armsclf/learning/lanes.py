@@ -27,14 +27,14 @@ _INTS = ir.VectorType(_INT, LANES)
 class Lanes(types.Type):
     def __init__(self, element: str) -> None:
         self.element = element
-        super().__init__(name=f"Lanes({element})")  # type: ignore[no-untyped-call]
+        super().__init__(name=f"Lanes({element})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         layouts = {"float": _FLOATS, "int": _INTS, "bool": ir.VectorType(ir.IntType(1), LANES)}
-        super().__init__(manager, lanes, layouts[lanes.element])
+        super().__init__(manager, lanes, layouts[lanes.element])  # type: ignore[no-untyped-call]
 
 
 floats, ints, booleans = Lanes("float"), Lanes("int"), Lanes("bool")

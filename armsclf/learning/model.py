@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from armsclf.arrays import Booleans, Floats, Integers
 from armsclf.errors import InputError
@@ -15,6 +14,7 @@ from armsclf.learning.covariates import Coding, Names, covariate_columns
 from armsclf.learning.features import standardise
 from armsclf.learning.machines import Machines
 from armsclf.learning.rules import decide
+from armsclf.learning.threads import one_thread
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,7 +61,7 @@ class Model:
     def project(self, residuals: Floats) -> Floats:
         """Scores of shape (people, components)."""
         scores = np.empty((len(residuals), len(self.components)))
-        with threadpool_limits(1):
+        with one_thread():
             for person, row in enumerate(residuals):
                 scores[person] = self.components @ row.astype(np.float32)
         return scores / self.score_scales
@@ -75,7 +75,7 @@ class Model:
     def values_of(self, residuals: Floats) -> Floats:
         """Decision values of shape (people, pairs) from residuals, which the caller may have shifted."""
         scores = self.project(residuals)
-        with threadpool_limits(1):
+        with one_thread():
             return self.machines.decision_values(scores, self.remainders(residuals, scores))
 
     def decide(self, decision_values: Floats) -> Integers:

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from armsclf.arrays import Floats, Integers
 from armsclf.learning.folds import Folds
 from armsclf.learning.sample import Sample, class_pairs
 from armsclf.learning.search import Search
 from armsclf.learning.shuffling import Shuffler, label_log_likelihoods
+from armsclf.learning.threads import one_thread
 from armsclf.settings.learning import LearningSettings
 
 _TIE = 1e-9
@@ -30,7 +30,7 @@ class PermutationTest:
         moving = [np.ones(len(sample), bool)]
         if len(pairs) > 1:
             moving += [np.isin(sample.labels, pair) for pair in pairs]
-        with threadpool_limits(1):
+        with one_thread():
             likelihoods = label_log_likelihoods(sample)
         self.shufflers = [Shuffler(sample.labels, likelihoods, folds, who, settings.seed) for who in moving]
 
@@ -55,7 +55,7 @@ class PermutationTest:
     def statistics(self, labels: Integers) -> Floats:
         """The balanced accuracies that label vectors of shape (vectors, people) reach."""
         found = []
-        with threadpool_limits(1):
+        with one_thread():
             for block in [labels] if self.settings.controls is None else labels[:, None]:
                 search = Search(self.sample, self.settings, self.folds, block[0])
                 found.append(search.statistics(block, search.cross_validate(block)[1]))

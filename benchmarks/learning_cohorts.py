@@ -1,0 +1,152 @@
+"""Cohorts with a known truth, for the classifier's benchmarks and tests."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from armsclf.learning import Folds, MapFeatures, PermutationTest, Sample, TableFeatures, p_values
+from armsclf.settings.learning import LearningSettings
+
+N_FEATURES = 120
+PERMUTATIONS = 39  # p <= 0.05 when at most one of them does as well as the true labels
+
+
+@dataclass(frozen=True)
+class People:
+    """Rows of features, and what a planted effect of size 1 adds to a row."""
+
+    rows: np.ndarray
+    covariates: pd.DataFrame
+    pattern: np.ndarray
+
+    def draw(self, n, rng):
+        chosen = rng.choice(len(self.rows), n, replace=False)
+        return replace(self, rows=self.rows[chosen], covariates=self.covariates.iloc[chosen])
+
+
+def simulated_people(n, rng):
+    """Independent features whose SDs fall off like components', with effects of sex and of age, not linear."""
+    age, male = rng.normal(size=n), rng.random(n) < 0.5
+    sd = np.arange(1, N_FEATURES + 1) ** -0.5
+    rows = rng.normal(size=(n, N_FEATURES))
+    rows[:, 0:6] += 0.8 * age[:, None]
+    rows[:, 3:9] += 0.3 * age[:, None] ** 2
+    rows[:, 1:12:2] += 0.8 * male[:, None]
+    pattern = np.zeros(N_FEATURES)
+    pattern[:9] = 1 / 3  # a Mahalanobis distance of 1
+    covariates = pd.DataFrame({"age": 30 + 8 * age, "sex": np.where(male, "male", "female")})
+    return People(10 + rows * sd, covariates, pattern * sd)
+
+
+def real_table(data):
+    """The FreeSurfer measures of psychosis-table. An effect of 1 is half an SD in 30 of them."""
+    table = pd.read_csv(Path(data, "psychosis-table", "freesurfer.tsv"), sep="\t")
+    rows = table.drop(columns=["participant_id", "group", "age", "sex"]).to_numpy(float)
+    pattern = -0.5 * rows.std(axis=0) * (np.arange(rows.shape[1]) < 30)
+    return People(rows, table[["age", "sex"]].astype({"age": float, "sex": str}), pattern), table
+
+
+def real_maps(derivatives, data):
+    """The maps of ixi70, each over its sum. An effect of 1 is a 15% loss within 30 mm of a temporal point.
+
+    The rows are coordinates in the space that the maps and the effect span, which keeps every distance.
+    """
+    import nibabel
+
+    table = pd.read_csv(Path(data, "ixi70", "participants.tsv"), sep="\t")
+    paths = [next(Path(derivatives, name).rglob("*_label-GM_ravens.nii.gz")) for name in table.participant_id]
+    maps = np.array([nibabel.load(path).get_fdata(dtype=np.float32, caching="unchanged") for path in paths])
+    mean = maps.mean(axis=0)
+    inside = mean > 0.1 * mean.max() / 2
+    rows = maps[:, inside] / maps.sum(axis=(1, 2, 3), dtype=float)[:, None]
+    places = nibabel.affines.apply_affine(nibabel.load(paths[0]).affine, np.argwhere(inside))
+    pattern = -0.15 * rows.mean(axis=0) * (np.linalg.norm(places - (-45, -15, -10), axis=1) < 30)
+    spanning = np.vstack([rows, pattern])
+    coordinates = np.linalg.cholesky(spanning @ spanning.T)
+    return People(coordinates[:-1], table[["age", "sex"]].astype({"age": float}), coordinates[-1]), table
+
+
+@dataclass(frozen=True)
+class Scenario:
+    sizes: tuple[int, ...] = (17, 16)
+    settings: dict = field(default_factory=dict)
+    depends_on: str | None = "age"
+    source: str = "simulated"
+    sites: bool = False
+    families: str | None = None
+    distinct_third: bool = False
+
+    def sample(self, rng, effect=0.0, people=None):
+        """A cohort whose second class has `effect` planted. Labels otherwise follow only the covariates."""
+        n = sum(self.sizes)
+        people = simulated_people(n, rng) if people is None else people.draw(n, rng)
+        rows, covariates = people.rows.copy(), people.covariates.reset_index(drop=True)
+        noise, sites, families = rng.logistic(size=n), None, None
+        if self.families:  # pairs of twins
+            families = np.arange(n) // 2
+            rows = rows[2 * families] + 0.4 * (rows - rows[2 * families])
+            covariates = covariates.iloc[2 * families].reset_index(drop=True)
+            noise = noise[2 * families] if self.families == "concordant" else noise[2 * families] + noise
+        liability = noise + self._risk(covariates)
+        if self.sites:  # they differ in mean, in spread and in the share of each class
+            sites = np.arange(n) % 3
+            offsets = rng.normal(size=(3, rows.shape[1])) * rows.std(axis=0)
+            rows = (rows - rows.mean(axis=0)) * np.array([0.8, 1, 1.3])[sites, None] + offsets[sites]
+            liability += sites
+        labels = np.repeat(np.arange(len(self.sizes)), self.sizes)[liability.argsort().argsort()]
+        rows += np.outer(effect * (labels == 1) - 4 * self.distinct_third * (labels == 2), people.pattern)
+        features = TableFeatures(rows) if self.source == "table" else MapFeatures(rows)
+        return Sample(features, labels, "ABC"[: len(self.sizes)], covariates, sites, families)
+
+    def _risk(self, covariates):
+        """Log odds: 2 for each SD of age or of the distance from the mean age, or 3 between the sexes."""
+        age = (covariates.age - covariates.age.mean()).to_numpy()
+        risks = {
+            None: 0,
+            "age": 2 * age / age.std(),
+            "age range": -2 * np.abs(age) / np.abs(age).std(),
+            "sex": 3 * pd.factorize(covariates.sex)[0],
+        }
+        return risks[self.depends_on]
+
+    def rejects(self, seed, effect=0.0, people=None):
+        """Whether one cohort gives p <= 0.05. Stops as soon as it cannot."""
+        sample = self.sample(np.random.default_rng(seed), effect, people)
+        settings = LearningSettings(**self.settings, seed=seed)
+        folds = Folds.deal(sample.labels, settings, sample.sites, sample.families)
+        test = PermutationTest(sample, settings, folds)
+        tested = int(self.distinct_third)  # the first pair, or else the whole
+        found = np.zeros(1 + PERMUTATIONS)  # the true labels first; those not yet run count as worse
+        for chunk in np.split(np.arange(len(found)), [4, 7, 12, 24] if settings.controls else [10]):
+            labels = [test.shufflers[tested].permutation(i - 1) if i else sample.labels for i in chunk]
+            found[chunk] = test.statistics(np.array(labels))[:, tested]
+            if p_values(found[0], found[1:]) > 0.05:
+                return False
+        return True
+
+
+SCENARIOS = {
+    "labels at random": Scenario(depends_on=None),
+    "unequal classes, 25 and 8": Scenario((25, 8)),
+    "label depends on age": Scenario(),
+    "label depends on age, 70 people": Scenario((35, 35)),
+    "one class has a narrower age range, 70 people": Scenario((35, 35), depends_on="age range"),
+    "three classes": Scenario((11, 11, 11)),
+    "two like classes beside a distinct third": Scenario((14, 14, 11), distinct_third=True),
+    "three sites": Scenario((24, 21), sites=True),
+    "leave-one-site-out": Scenario((24, 21), {"validation": "leave-one-site-out"}, sites=True),
+    "leave-one-out": Scenario(settings={"validation": "leave-one-out"}),
+    "twins of one class": Scenario((24, 24), families="concordant"),
+    "twins of either class": Scenario((24, 24), families="mixed"),
+    "covariates fitted on controls": Scenario(settings={"controls": "A"}),
+    "no PCA": Scenario(settings={"components": "none"}),
+    "10 components": Scenario(settings={"components": 10}),
+    "linear kernel": Scenario(settings={"kernel": "linear"}),
+    "unscaled components, majority vote": Scenario((11, 11, 11), {"scale_components": False, "rule": "vote"}),
+    "real table, label depends on age": Scenario(source="table"),
+    "real maps, label depends on age": Scenario(source="maps"),
+    "real maps, label depends on age, 70 people": Scenario((35, 35), source="maps"),
+    "real maps, label depends on sex": Scenario(source="maps", depends_on="sex"),
+}

@@ -1,0 +1,104 @@
+"""Small samples, and the whole method written plainly with scikit-learn on the features themselves."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import PCA
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from armsclf.learning import MapFeatures, Sample, TableFeatures
+
+
+def make_sample(sizes=(11, 10, 12), seed=0, effect=1.0, table=False, sites=0, n_features=60):
+    rng = np.random.default_rng(seed)
+    labels = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    n = len(labels)
+    covariates = pd.DataFrame({"age": rng.normal(30, 8, n), "sex": rng.choice(["F", "M"], n)})
+    rows = rng.normal(size=(n, n_features)) + np.outer(covariates.age, rng.normal(size=n_features)) / 10
+    rows += effect * rng.normal(size=(len(sizes), n_features))[labels] / 2
+    if table:
+        rows *= np.geomspace(0.01, 1e5, n_features)
+        rows[rng.random(rows.shape) < 0.03] = np.nan
+    features = TableFeatures(rows) if table else MapFeatures((rows + 100).astype(np.float32))
+    site = np.array([f"site {index % sites}" for index in labels.argsort().argsort()]) if sites else None
+    return Sample(features, labels, "ABCD"[: len(sizes)], covariates, site)
+
+
+def rows_of(sample):
+    return sample.features.table if isinstance(sample.features, TableFeatures) else sample.features.matrix
+
+
+def plain_residuals(sample, settings, train):
+    rows = rows_of(sample).astype(float)
+    if isinstance(sample.features, TableFeatures):
+        rows = make_pipeline(StandardScaler(), SimpleImputer()).fit(rows[train]).transform(rows)
+    design = pd.get_dummies(sample.covariates, drop_first=True).to_numpy(float)
+    fitted_on = train.copy()
+    if settings.controls:
+        fitted_on &= sample.labels == sample.classes.index(settings.controls)
+    rows = rows - LinearRegression().fit(design[fitted_on], rows[fitted_on]).predict(design)
+    return rows - rows[train].mean(axis=0)
+
+
+def plain_scores(sample, settings, train, components):
+    rows = plain_residuals(sample, settings, train)
+    if components is None:
+        return rows
+    return (
+        PCA(components, whiten=settings.scale_components, svd_solver="full").fit(rows[train]).transform(rows)
+    )
+
+
+def plain_values(scores, labels, train, candidate):
+    """Everyone's decision values, of shape (people, pairs)."""
+    scores = scores / np.sqrt(2 * scores[train].var(axis=0).sum())
+    if candidate.gamma is None:
+        scores, kernel = scores * np.sqrt(2), {"kernel": "linear"}
+    else:
+        kernel = {"gamma": candidate.gamma}
+    values = []
+    for pair in combinations(np.unique(labels), 2):
+        own = train & np.isin(labels, pair)
+        svm = SVC(C=candidate.c, class_weight="balanced", tol=1e-7, **kernel).fit(scores[own], labels[own])
+        values.append(svm.decision_function(scores) + _centring(svm, scores[own], labels[own]))
+    return np.column_stack(values)
+
+
+def _centring(svm, scores, labels):
+    """With every multiplier at a bound, a whole range of intercepts is optimal. Move to its middle.
+
+    LIBSVM means to as well, but takes an end when rounding leaves a multiplier a hair inside its bound.
+    """
+    signs = np.where(labels == labels.max(), 1, -1)
+    shares = np.zeros(len(labels))
+    shares[svm.support_] = np.abs(svm.dual_coef_[0])
+    shares /= svm.C * svm.class_weight_[(signs > 0).astype(int)]
+    if ((shares > 1e-9) & (shares < 1 - 1e-9)).any():
+        return 0
+    errors, can_rise = signs - svm.decision_function(scores), (shares < 0.5) == (signs > 0)
+    return (errors[can_rise].max() + errors[~can_rise].min()) / 2
+
+
+def plain_classes(values, n_classes):
+    pairs = list(combinations(range(n_classes), 2))
+    return np.array([pairs[np.abs(row).argmax()][int(row[np.abs(row).argmax()] > 0)] for row in values])
+
+
+def plain_choice(sample, settings, folds, people, candidates):
+    """The candidate with the best balanced accuracy over the folds of `people`; the first in a tie."""
+    predicted = np.zeros((len(candidates), len(sample)), int)
+    for fold in np.unique(folds[people]):
+        train, test = people & (folds != fold), folds == fold
+        counts = {candidate.components for candidate in candidates}
+        scores = {count: plain_scores(sample, settings, train, count) for count in counts}
+        for row, candidate in zip(predicted, candidates, strict=True):
+            values = plain_values(scores[candidate.components], sample.labels, train, candidate)
+            row[test] = plain_classes(values[test], len(sample.classes))
+    accuracies = [balanced_accuracy_score(sample.labels[people], row[people]) for row in predicted]
+    return candidates[np.round(accuracies, 9).argmax()]

@@ -1,0 +1,96 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binom, binomtest
+from sklearn.metrics import roc_auc_score
+
+from armsclf.learning import Folds, Performance, Rates, performance
+from armsclf.learning.intervals import auc_interval, mean_of, proportion
+from armsclf.settings.learning import LearningSettings
+
+
+def assert_as_in_the_paper(rates, column):
+    assert [rates.tp, rates.tn, rates.fp, rates.fn] == [column[name] for name in ("tp", "tn", "fp", "fn")]
+    for name, exact in column["exact"].items():
+        percent = 100 * getattr(rates, name).value
+        assert percent == pytest.approx(exact)
+        assert (int(percent + 0.5) == column["printed"][name]) != (name in column["misprinted"])
+
+
+def test_the_papers_counts_give_its_tables_3_and_4(real_data):
+    papers = json.loads((real_data / "reference" / "papers.json").read_text())
+    for table in papers["koutsouleris_table3"]:
+        cells = np.repeat(np.arange(9), np.ravel(table["confusion_true_by_predicted"]))
+        found = performance(cells // 3, cells % 3, np.zeros((len(cells), 3)), table["classes"])
+        assert 100 * found.accuracy.value == pytest.approx(table["overall_exact"])
+        for rates, column in zip(found.per_class, table["one_vs_rest"], strict=True):
+            assert_as_in_the_paper(rates, column)
+    for column in papers["koutsouleris_table4"]:
+        cells = np.repeat(np.arange(4), [column[name] for name in ("tn", "fp", "fn", "tp")])
+        found = performance(cells // 2, cells % 2, (cells % 2 - 0.5)[:, None], "AB")
+        assert_as_in_the_paper(found.pairs[0].rates, column)
+
+
+def test_the_first_analysis_of_table_3():
+    found = Performance(("HC", "early", "late"), np.array([[20, 3, 2], [0, 18, 2], [5, 1, 19]])).as_dict()
+    figures = [
+        found["per_class"][1][name] for name in ("sensitivity", "specificity", "accuracy", "ppv", "npv")
+    ]
+    assert np.round([found["accuracy"], *figures], 2).tolist() == [0.81, 0.90, 0.92, 0.91, 0.82, 0.96]
+
+
+def test_controls_alone_give_their_rate_and_nothing_undefined():
+    values = np.where(np.arange(45)[:, None] < 43, -1.0, 1.0) * np.ones(3)
+    found = performance([0] * 45, [0] * 43 + [1, 2], values, ["HC", "early", "late"])
+    assert found.per_class[0].sensitivity.value == found.pairs[0].rates.specificity.value == 43 / 45
+    assert found.balanced_accuracy is found.pairs[0].auc is found.per_class[1].sensitivity is None
+    json.dumps(found.as_dict(), allow_nan=False)
+    assert performance([], [], [], "AB").accuracy is None
+
+
+@given(st.integers(0, 60), st.integers(0, 60))
+def test_a_proportions_interval_is_wilsons(hits, misses):
+    found = Rates.from_counts(hits, 0, 0, misses + 1).sensitivity
+    expected = binomtest(hits, hits + misses + 1).proportion_ci(method="wilson")
+    assert (found.low, found.high) == pytest.approx(expected, abs=1e-12)
+
+
+def test_the_balanced_accuracys_interval_covers_for_independent_people():
+    coverage = 0
+    for tp in range(13):
+        for tn in range(31):
+            found = mean_of([proportion(tp, 12), proportion(tn, 30)])
+            coverage += binom.pmf(tp, 12, 0.6) * binom.pmf(tn, 30, 0.8) * (found.low <= 0.7 <= found.high)
+    assert 0.93 < coverage < 0.97
+
+
+@given(st.integers(0, 1000))
+def test_auc_matches_scikit_learn_with_ties_and_within_folds(seed):
+    true = np.arange(40) % 2
+    values = np.round(np.random.default_rng(seed).normal(true))
+    assert performance(true, true, values[:, None], "AB").pairs[0].auc.value == pytest.approx(
+        roc_auc_score(true, values)
+    )
+    folds = Folds.deal(true, LearningSettings(seed=seed))
+    by_fold = [roc_auc_score(true[folds.outer == fold], values[folds.outer == fold]) for fold in range(5)]
+    shifted = (values + 10 * folds.outer)[:, None]
+    assert performance(true, true, shifted, "AB", folds).pairs[0].auc.value == pytest.approx(np.mean(by_fold))
+
+
+def test_the_aucs_interval_covers_and_has_width_when_classes_separate():
+    rng, truth = np.random.default_rng(0), 0.7602  # two normal classes 1 SD apart
+    aucs = (rng.normal(1, size=(1000, 15, 1)) > rng.normal(size=(1000, 1, 20))).mean(axis=(1, 2))
+    intervals = [auc_interval(auc, [(20, 15)]) for auc in aucs]
+    assert 0.93 < np.mean([each.low <= truth <= each.high for each in intervals]) < 0.98
+    assert 0.6 < auc_interval(1, [(8, 8)]).low < 0.9
+    assert auc_interval(0, [(8, 8)]).high == pytest.approx(1 - auc_interval(1, [(8, 8)]).low)
+
+
+def test_cross_validation_and_relatives_widen_the_intervals():
+    true, settings = np.arange(40) // 20, LearningSettings()
+    designs = None, Folds.deal(true, settings), Folds.deal(true, settings, families=np.arange(40) // 2)
+    lows = [performance(true, true, true[:, None], "AB", folds).balanced_accuracy.low for folds in designs]
+    assert lows[0] > lows[1] > lows[2]

@@ -1,0 +1,98 @@
+import pickle
+from collections import Counter
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+import pytest
+from joblib import Parallel, delayed
+from scipy.stats import chisquare
+
+from armsclf.learning import Folds, PermutationTest, cross_validate, p_values
+from armsclf.learning.shuffling import Shuffler
+from armsclf.settings.learning import LearningSettings
+from benchmarks.learning_cohorts import SCENARIOS
+from tests.learning.samples import make_sample
+
+
+def permutation_test(sample, **settings):
+    settings = LearningSettings(repeats=1, **settings)
+    return PermutationTest(
+        sample, settings, Folds.deal(sample.labels, settings, sample.sites, sample.families)
+    )
+
+
+@pytest.mark.parametrize("settings", [{}, {"controls": "A", "components": 4}])
+def test_a_permutation_depends_only_on_the_seed_and_its_index(settings):
+    test = permutation_test(make_sample(), **settings)
+    null = test.run(range(7))
+    np.testing.assert_array_equal(np.vstack([test.run(range(2)), test.run([2]), test.run(range(3, 7))]), null)
+    np.testing.assert_array_equal(permutation_test(make_sample(), **settings).run([5]), null[5:6])
+    assert (permutation_test(make_sample(), seed=1, **settings).run(range(2)) != null[:2]).any()
+
+
+def test_other_processes_give_the_same_numbers():
+    test = permutation_test(make_sample((12, 12)))
+    chunks = Parallel(2)(delayed(test.run)(range(start, start + 3)) for start in (0, 3))
+    np.testing.assert_array_equal(np.vstack(chunks), test.run(range(6)))
+
+
+def test_the_problem_carries_no_voxels():
+    assert len(pickle.dumps(permutation_test(make_sample(n_features=20_000)))) < 50_000
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"controls": "B"}, {"validation": "leave-one-out", "components": 3}]
+)
+def test_a_permutation_is_the_whole_analysis_of_its_labels(settings):
+    sample = make_sample()
+    test = permutation_test(sample, **settings)
+    null = test.run([3])[0]
+    for statistic in (0, 2):
+        permuted = replace(sample, labels=test.shufflers[statistic].permutation(3))
+        assert cross_validate(permuted, test.settings, test.folds).statistics[statistic] == null[statistic]
+
+
+def test_ties_count_against_the_classifier():
+    null = np.array([[0.1 + 0.2, 0.5], [0.3, 0.5], [0.2, 0.5]])
+    assert p_values(np.array([0.1 + 0.2, 0.6]), null).tolist() == [0.75, 0.25]
+
+
+def test_labels_move_only_within_a_fold_a_site_and_the_pair():
+    sample = make_sample((30, 30, 30), sites=2)
+    test = permutation_test(sample)
+    for shuffler, fixed in zip(test.shufflers, (None, 2, 1, 0), strict=True):
+        labels = shuffler.permutation(0)
+        assert (labels != sample.labels).sum() > 10
+        np.testing.assert_array_equal(labels == fixed, sample.labels == fixed)
+        cells = test.folds.outer, sample.sites
+        assert Counter(zip(*cells, labels, strict=True)) == Counter(zip(*cells, sample.labels, strict=True))
+
+
+def test_families_swap_their_labels_whole():
+    families = np.repeat(np.arange(40), np.resize([1, 1, 2, 2, 3, 3], 40))
+    sample = replace(make_sample((40, len(families) - 40)), labels=families % 2, families=families)
+    labels = permutation_test(sample).shufflers[0].permutation(0)
+    assert (labels != sample.labels).any()
+    assert all(len(set(labels[families == family])) == 1 for family in range(40))
+
+
+def test_each_arrangement_comes_up_as_often_as_its_likelihood_says():
+    labels, zeros = np.array([0, 0, 1, 2]), np.zeros(4, int)
+    likelihoods = np.random.default_rng(0).normal(size=(4, 3)) * 0.6
+    folds = Folds("k-fold", zeros, zeros, zeros, np.arange(4))
+    shuffler = Shuffler(labels, likelihoods, folds, np.ones(4, bool), seed=0)
+    seen = Counter(tuple(shuffler.permutation(index)) for index in range(1500))
+    arrangements = sorted(set(permutations(labels)))
+    odds = np.exp([likelihoods[range(4), each].sum() for each in arrangements])
+    assert chisquare([seen[each] for each in arrangements], 1500 * odds / odds.sum()).pvalue > 0.01
+
+
+SIMULATED = [name for name, each in SCENARIOS.items() if each.source == "simulated" and sum(each.sizes) < 70]
+
+
+@pytest.mark.parametrize("name", SIMULATED)
+def test_no_effect_is_seldom_found_and_a_planted_one_is(name):
+    scenario = SCENARIOS[name]
+    assert sum(scenario.rejects(seed) for seed in range(20)) <= 4  # more has a chance of 0.003
+    assert any(scenario.rejects(seed, effect=5) for seed in range(2))
