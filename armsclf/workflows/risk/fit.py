@@ -51,7 +51,10 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
     }
     model = _saved_model(validation.fit, study, settings)
 
-    probabilities = tables.probability_table(study.outcomes.ids, held_out).assign(
+    probabilities = tables.probability_table(study.outcomes.ids, held_out).join(
+        tables.staging_table(held_out)
+    )
+    probabilities = probabilities.assign(
         apparent_probability=apparent.probability, outcome=events.astype(int), fold=validation.folds + 1
     )
     if study.scans:

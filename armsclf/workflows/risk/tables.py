@@ -38,10 +38,13 @@ def probability_table(ids: Sequence[str], risks: Risks) -> pd.DataFrame:
             **dict(zip(risks.stages, risks.by_stage.T, strict=True)),
             "probability": risks.probability,
             "risk_group": risks.group_of(risks.probability),
-            "staged_probability": risks.staged().probability,
-            "stopped_after": np.array(risks.stages)[risks.tested.sum(axis=1) - 1],
         }
     )
+
+
+def staging_table(risks: Risks) -> pd.DataFrame:
+    stopped_after = np.array(risks.stages)[risks.tested.sum(axis=1) - 1]
+    return pd.DataFrame({"staged_probability": risks.staged().probability, "stopped_after": stopped_after})
 
 
 def advice_table(prediction: Prediction) -> pd.DataFrame:

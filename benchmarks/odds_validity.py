@@ -1,0 +1,104 @@
+"""The risk model on simulated cohorts whose truth is known.
+
+python -m benchmarks.odds_validity [--cohorts 300]
+"""
+
+import argparse
+from unittest.mock import patch
+
+import numpy as np
+
+from armsclf import learning, odds
+from armsclf.settings.learning import LearningSettings
+from armsclf.settings.risk import OddsSettings
+from tests.odds.cohorts import simulate_sample
+
+DEFAULT, PAPER = OddsSettings(), OddsSettings(method="paper")
+SCENARIOS = {
+    "No effect": {},
+    "6 real predictors": {"n_real": 6},
+    "Correlated": {"n": 150, "n_events": 40, "n_candidates": 12, "n_real": 12, "correlation": 0.6},
+}
+
+
+def mean_and_error(values):
+    return f"{np.mean(values):.3f} ± {np.std(values, ddof=1) / np.sqrt(len(values)):.3f}"
+
+
+def row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def clinical(scenario, settings, cohorts):
+    new_people = simulate_sample(cohorts, **scenario | {"n": 4000, "n_events": 1100})
+    results = []
+    for seed in range(cohorts):
+        sample = simulate_sample(seed, **scenario)
+        validation = odds.cross_validate_odds(sample, settings)
+        fit, assessed = validation.fit, odds.assess(validation.held_out.risks(), sample.events)
+        totals = fit.sums(new_people, None).total(fit.factors(fit.all_stages), fit.all_stages)
+        truth = odds.roc_curve(totals, new_people.events, True).area if scenario else 0.5
+        apparent = odds.paired_aucs(validation.apparent.risks().probability, sample.events).areas[0]
+        excess, auc = assessed.log_loss - assessed.prior_log_loss, assessed.auc
+        results.append((auc.value, excess, apparent, truth, assessed.calibration.slope, auc.low > truth))
+    auc, excess, apparent, truth, slope, too_high = np.transpose(results)
+    slope = f"{np.nanmedian(slope):.2f}" if scenario else ""
+    areas = mean_and_error(auc), f"{truth.mean():.2f}", f"{apparent.mean():.2f}"
+    return *areas, mean_and_error(excess), slope, f"{too_high.mean():.1%}"
+
+
+def svm_scans(seed, events, effect):
+    """The classifier's own held-out values, on 50 features of which 10 differ by `effect` SDs."""
+    features = np.random.default_rng([seed, 1]).normal(size=(len(events), 50))
+    features[:, :10] += effect * events[:, None]
+    sample = learning.Sample(learning.TableFeatures(features), events.astype(int), ("no", "yes"))
+    validation = learning.cross_validate(sample, LearningSettings(repeats=1, seed=seed))
+    return odds.Scans(validation.scaled_values[:, 0], validation.fold, validation.calibration[:, :, 0])
+
+
+def imaging(effect, cohorts):
+    changes = {"continuous": [], "binary": []}
+    for seed in range(cohorts):
+        sample = simulate_sample(seed, n_candidates=0)
+        scans = svm_scans(seed, sample.events, effect)
+        for kind, found in changes.items():
+            validation = odds.cross_validate_odds(sample, OddsSettings(imaging_ratio=kind), scans)
+            risks, everyone = validation.held_out.risks(), np.ones(len(sample.events), dtype=bool)
+            found.append(odds.gain_of_last_stage(risks, sample.events, everyone).everyone)
+    for kind, found in changes.items():
+        loss = mean_and_error([gain.log_loss_change.value for gain in found])
+        row(f"{effect} SD", kind, loss, f"{np.mean([gain.auc_change.low > 0 for gain in found]):.1%}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--cohorts", type=int, default=300, help="Null cohorts; a third as many of the others."
+    )
+    cohorts = parser.parse_args().cohorts
+    aucs = "Cross-validated AUC", "True AUC", "In-sample AUC"
+    header("Cohort", "Method", *aucs, "Log loss − prior's", "Calibration slope", "Interval above the truth")
+    for name, scenario in SCENARIOS.items():
+        count = cohorts // 3 if scenario else cohorts
+        row(name, "default", *clinical(scenario, DEFAULT, count))
+        row(name, "paper", *clinical(scenario, PAPER, count))
+    with (
+        patch("armsclf.odds.fitting.FACTOR_SPREAD", 1e3),
+        patch("armsclf.odds.assessment.CROSS_VALIDATION_INFLATION", 1),
+    ):
+        row("No effect", "free factors, plain DeLong", *clinical({}, DEFAULT, cohorts))
+    with patch("armsclf.odds.fitting.FACTOR_SPREAD", 1e3):
+        row("6 real predictors", "free factors", *clinical({"n_real": 6}, DEFAULT, cohorts // 3))
+    header("Effect in the scan", "Ratio", "Change in log loss", "Said to raise the AUC")
+    imaging(0, cohorts)
+    imaging(1, cohorts // 3)
+
+
+if __name__ == "__main__":
+    main()

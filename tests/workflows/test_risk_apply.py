@@ -1,0 +1,101 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import armsclf
+from tests.workflows.risk_tables import FIT, clinical_rows, with_cell, without_figures  # noqa: F401
+from tests.workflows.studies import saved
+
+TYPED = """{"format_version": 1, "prior": 0.2, "stages": [
+  {"name": "history", "predictors": [
+    {"name": "drug_use", "positive": "Yes", "negative": "No", "sensitivity": 0.8, "specificity": 0.6}]},
+  {"name": "clinical", "predictors": [
+    {"name": "gaf", "rule": "<=", "cutoff": 50, "lr_positive": 3, "lr_negative": 0.5}]}]}"""
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("risk")
+    return armsclf.risk_fit(saved(clinical_rows(), folder / "clinic.tsv"), folder / "out", **FIT)
+
+
+def apply(model, rows, folder, **settings):
+    if isinstance(model, str):
+        (folder / "typed.json").write_text(model, encoding="utf-8-sig")
+        model = folder / "typed.json"
+    return armsclf.risk_apply(model, saved(rows, folder / "new.tsv"), folder / "new", **settings)
+
+
+def test_the_training_table_gives_the_apparent_figures_and_is_not_called_a_validation(fitted, tmp_path):
+    result = apply(fitted.out, clinical_rows(), tmp_path, outcome="transition")
+    np.testing.assert_allclose(
+        result.probabilities["probability"], fitted.probabilities["apparent_probability"]
+    )
+    assert result.metrics["at_threshold"]["tp"] == fitted.combinations["tp"].iloc[-1]
+    assert "Not a validation" in result.page
+
+
+def test_new_people_with_outcomes_are_an_external_validation(fitted, tmp_path):
+    rows = with_cell(clinical_rows(seed=1), 0, "transition", "n/a")
+    result = apply(fitted.out / "model.json", rows, tmp_path, outcome="transition")
+    expected = roc_auc_score(rows["transition"][1:] == "yes", result.probabilities["probability"][1:])
+    assert (result.metrics["auc"], result.metrics["n_validated"]) == (pytest.approx(expected), 89)
+    assert "External AUC" in result.page
+
+
+def test_a_local_prior_scales_everyones_odds(fitted, tmp_path):
+    own, local = (
+        apply(fitted.out, clinical_rows(5), tmp_path, prior=p).probabilities["probability"]
+        for p in (None, 0.2)
+    )
+    np.testing.assert_allclose(local / (1 - local), own / (1 - own) * (1 / 4) / (1 / 2))
+
+
+def test_a_typed_model_works_on_partial_results(tmp_path):
+    rows = clinical_rows(4).assign(drug_use=["yes", "no", None, "yes"], gaf=[None, None, None, 50])
+    table = apply(TYPED, rows, tmp_path).probabilities
+    np.testing.assert_allclose(table["probability"], [1 / 3, 1 / 13, 1 / 5, 3 / 5])
+    assert list(table["next_stage"]) == ["clinical", "", "history", ""]
+    assert list(table["risk_group"]) == ["intermediate", "low", "intermediate", "intermediate"]
+
+
+def test_absent_columns_and_other_units_are_pointed_out(fitted, tmp_path):
+    rows = clinical_rows(1).rename(columns={"panss": "pans"}).assign(gaf=500)
+    notes = " ".join(apply(fitted.out, rows, tmp_path).metrics["notes"])
+    assert "no column 'panss'" in notes
+    assert "Did you mean 'pans'?" in notes
+    assert "Check the units" in notes
+
+
+def test_another_coding_of_sex_is_refused(tmp_path):
+    rows = clinical_rows()
+    armsclf.risk_fit(
+        saved(rows.assign(sex=1 + (rows["sex"] == "F")), tmp_path / "a.tsv"), tmp_path / "out", **FIT
+    )
+    with pytest.raises(armsclf.InputError, match="fitted on 1 to 2"):
+        apply(tmp_path / "out", rows.assign(sex=0 + (rows["sex"] == "F")), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("model", "rows", "words"),
+    [
+        (TYPED.replace("0.2,", "20,"), None, ["prior", "20"]),
+        (TYPED.replace('"cutoff"', '"cutof"'), None, ["'gaf'", "Did you mean 'cutoff'?"]),
+        (TYPED.replace("0.8", "80"), None, ["'drug_use'", "fractions"]),
+        (TYPED.replace('"rule": "<=", ', ""), None, ["'gaf'", "rule and cutoff"]),
+        (TYPED.replace("0.5}", "0}"), None, ["lr_negative"]),
+        (TYPED.replace("0.2,", "0,2,"), None, ["line 1"]),
+        (TYPED.replace('"format_version": 1', '"format_version": 2'), None, ["newer armsclf"]),
+        (json.dumps([1]), None, ["not a risk model"]),
+        (TYPED, with_cell(clinical_rows(), 1, "drug_use", "often"), ["'drug_use'", "'often'", "row 3"]),
+        (TYPED, with_cell(clinical_rows(), 1, "gaf", "low"), ["'gaf'", "row 3"]),
+        (TYPED, clinical_rows().iloc[:, :2], ["none of the model's columns"]),
+    ],
+    ids=lambda value: value[-1] if isinstance(value, list) else "",
+)
+def test_bad_models_and_tables_are_named(tmp_path, model, rows, words):
+    with pytest.raises(armsclf.InputError) as error:
+        apply(model, clinical_rows() if rows is None else rows, tmp_path)
+    assert [word for word in words if word not in str(error.value)] == []

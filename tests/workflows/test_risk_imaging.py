@@ -1,0 +1,160 @@
+"""The SVM as the last stage, on the files of real runs."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logit
+
+import armsclf
+from armsclf.workflows.files import read_tsv, write_tsv
+from tests.workflows.risk_tables import with_cell, without_figures  # noqa: F401
+from tests.workflows.studies import QUICK, feature_rows, saved
+
+# The analysis's pair is (T, NT), so its decision values point away from the event.
+RUN = QUICK | {"features": "f*", "classes": ["HC", "T", "NT"], "covariates": "none", "components": 3}
+FIT = {"outcome": "group", "positive": "T", "stage": "history=age", "imaging_classes": ["NT", "T"]}
+
+
+def people(seed=0, n=60):
+    rows = feature_rows(n=n, seed=seed, labels=("NT", "T"))
+    rows["participant_id"] = "sub-" + rows["participant_id"]
+    return with_cell(rows, slice(0, 9), "group", "HC")
+
+
+def analyse(rows, folder, **settings):
+    return armsclf.run(saved(rows, folder / "features.tsv"), folder / "svm", **RUN | settings).analysis.folder
+
+
+def fit(rows, analysis, folder, **settings):
+    return armsclf.risk_fit(
+        saved(rows, folder / "clinic.tsv"), folder / "risk", **FIT | {"imaging": analysis} | settings
+    )
+
+
+def log_ratios(table):
+    return logit(table["imaging"]) - logit(table["history"])
+
+
+@pytest.fixture(scope="module")
+def svm(tmp_path_factory):
+    return analyse(people(), tmp_path_factory.mktemp("svm"))
+
+
+@pytest.fixture(scope="module")
+def fitted(svm, tmp_path_factory):
+    return fit(pd.concat([people(), people(seed=1, n=30)]), svm, tmp_path_factory.mktemp("risk"))
+
+
+@pytest.fixture(scope="module")
+def predicted(svm, tmp_path_factory):
+    """New people, and four of the SVM's training people."""
+    folder = tmp_path_factory.mktemp("new")
+    table = saved(pd.concat([people(seed=2, n=50), people()[-4:]]), folder / "new.tsv")
+    return table, armsclf.predict(svm / "model.armsclf", table, folder / "predict").folder
+
+
+def test_folds_are_shared_controls_are_left_out_and_the_unscanned_keep_their_risk(fitted, svm):
+    table, folds = fitted.probabilities.set_index("participant_id"), read_tsv(svm / "predictions.tsv")
+    folds = folds.set_index("participant_id")["fold"].astype(int)
+    scanned, unscanned = table[table["scanned"]], table[~table["scanned"]]
+    assert list(scanned["fold"]) == list(folds[scanned.index])
+    assert (len(scanned), len(unscanned), len(fitted.metrics["left_out"])) == (50, 20, 20)
+    assert unscanned["imaging"].equals(unscanned["history"])
+    assert fitted.metrics["imaging"]["everyone"]["n"] == 50
+    assert fitted.metrics["imaging"]["everyone"]["auc_change_ci"][0] > 0.1
+
+
+def test_nobodys_label_reaches_their_own_ratio(svm, tmp_path):
+    """Relabelling a fold, and scrambling every value that could have seen it, leaves its ratios alone."""
+    first = fit(people(), svm, tmp_path)
+    before, column = first.probabilities, first.model.imaging.column
+    other = shutil.copytree(svm, tmp_path / "other")
+    predictions, calibration = read_tsv(other / "predictions.tsv"), read_tsv(other / "calibration.tsv")
+    inside = predictions["fold"] == "1"
+    predictions.loc[inside, "true"] = predictions["true"].replace({"T": "NT", "NT": "T"})
+    for table, seen in ((predictions, ~inside), (calibration, calibration["outer_fold"] != "1")):
+        table.loc[seen, column] = table.loc[seen, column].to_numpy()[::-1]
+    write_tsv(other / "predictions.tsv", predictions)
+    write_tsv(other / "calibration.tsv", calibration)
+    labels = predictions.set_index("participant_id")["true"]
+    after = fit(
+        people().assign(group=lambda rows: rows["participant_id"].map(labels)), other, tmp_path
+    ).probabilities
+    own = before["fold"] == 1
+    assert (before["outcome"] != after["outcome"])[own].all()
+    assert (log_ratios(before)[own] != 0).all()
+    np.testing.assert_array_equal(before["probability"][own], after["probability"][own])
+
+
+def test_relabelling_a_site_and_rerunning_both_models_leaves_its_risks_alone(tmp_path):
+    rows = people().assign(site=np.arange(60) // 2 % 4)
+    relabelled = rows.assign(
+        group=rows["group"].where(rows["site"] > 0, rows["group"].replace({"T": "NT", "NT": "T"}))
+    )
+    before, after = (
+        fit(one, analyse(one, tmp_path, validation="leave-one-site-out", site="site"), tmp_path).probabilities
+        for one in (rows, relabelled)
+    )
+    own = before["outcome"] != after["outcome"]
+    assert own.sum() == 12
+    assert (log_ratios(before)[own] != 0).all()
+    np.testing.assert_array_equal(before["probability"][own], after["probability"][own])
+    assert (before["probability"] != after["probability"])[~own].any()
+
+
+def test_the_binary_option_gives_two_ratios_in_each_fold_without_clinical_stages(svm, tmp_path):
+    result = fit(people(), svm, tmp_path, imaging_ratio="binary", stage=())
+    assert (result.probabilities.groupby("fold")["probability"].nunique() == 2).all()
+    assert result.model.imaging.lr_positive > 2 > 0.5 > result.model.imaging.lr_negative
+
+
+@pytest.mark.parametrize("validation", ["leave-one-out", "leave-one-site-out"])
+def test_other_validations_and_two_classes_need_no_more_flags(tmp_path, validation):
+    rows = feature_rows(n=20, effect=2.5, labels=("NT", "T")).assign(site=np.arange(20) // 5)
+    svm = analyse(rows, tmp_path, classes=["T", "NT"], validation=validation, site="site", kernel="linear")
+    metrics = fit(rows, svm, tmp_path, imaging_classes=()).metrics
+    assert (metrics["n_folds"], metrics["auc_over_folds"]) == (
+        (20, False) if validation == "leave-one-out" else (4, True)
+    )
+    assert metrics["auc"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings", "words"),
+    [
+        (with_cell(people(), 10, "group", "T"), {}, "contradicts.*s0p010"),
+        (people(), {"imaging_classes": ["T", "NT"]}, "Swap"),
+        (people(), {"imaging_classes": ()}, "--imaging-classes NEGATIVE POSITIVE"),
+        (people(), {"imaging_classes": ["nt", "T"]}, "Did you mean 'NT'"),
+        (people(seed=5), {}, "No ID"),
+        (people().assign(kin=np.arange(60) // 4), {"family": "kin"}, "split the families"),
+    ],
+)
+def test_a_table_that_does_not_fit_the_analysis_is_refused(svm, tmp_path, rows, settings, words):
+    with pytest.raises(armsclf.InputError, match=words):
+        fit(rows, svm, tmp_path, **settings)
+
+
+def test_the_folder_above_an_analysis_gets_a_hint(svm, tmp_path):
+    with pytest.raises(armsclf.InputError, match=r"Did you mean .*analyses"):
+        fit(people(), svm.parents[1], tmp_path)
+
+
+def test_training_scans_never_count_in_an_external_validation(fitted, predicted, tmp_path):
+    table, folder = predicted
+    result = armsclf.risk_apply(fitted.out, table, tmp_path, imaging=folder, outcome="group")
+    assert (result.metrics["n"], result.metrics["n_validated"]) == (54, 40)
+    assert list(result.probabilities["in_training"]) == [False] * 50 + [True] * 4
+    assert result.metrics["auc"] > 0.8
+
+
+def test_decision_values_of_another_svm_are_refused(fitted, predicted, svm, tmp_path):
+    table, folder = predicted
+    model = (fitted.out / "model.json").read_text("utf-8").replace(fitted.model.imaging.model_id, "another")
+    (tmp_path / "model.json").write_text(model, "utf-8")
+    with pytest.raises(armsclf.InputError, match="another SVM"):
+        armsclf.risk_apply(tmp_path / "model.json", table, tmp_path / "out", imaging=folder)
+    with pytest.raises(armsclf.InputError, match="output folder of `armsclf predict`"):
+        armsclf.risk_apply(fitted.out, table, tmp_path / "out", imaging=svm)
