@@ -59,14 +59,15 @@ def feature_table(root, n, width, **style):
     return [root / "features.csv", "--features", "f*"]
 
 
+FEWER = ["--where", "age<27"]  # An analysis takes at most 10,000 people.
 CASES = {
     "BIDS, 2,000 people": lambda root: bids_folder(root, 2000),
     "BIDS, 2,000 people with a sessions.tsv each": lambda root: bids_folder(root, 2000, sessions=True),
-    "BIDS, 20,000 people": lambda root: bids_folder(root, 20_000),
+    "BIDS, 20,000 people": lambda root: [*bids_folder(root, 20_000), *FEWER],
     "2,000 ready maps": lambda root: map_manifest(root, 2000),
     "2,000 people x 200 features": lambda root: feature_table(root, 2000, 200),
     "the same with decimal commas": lambda root: feature_table(root, 2000, 200, sep=";", decimal=","),
-    "20,000 people x 200 features": lambda root: feature_table(root, 20_000, 200),
+    "20,000 people x 200 features": lambda root: [*feature_table(root, 20_000, 200), *FEWER],
 }
 
 

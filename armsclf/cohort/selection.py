@@ -237,7 +237,7 @@ class _Draft:
                 )
 
     def samples(self) -> tuple[Sample, Sample]:
-        """Those to train on, and the rest. Sorted by ID, so that the order of rows cannot change the folds."""
+        """Those to train on, and the rest. Sorted by ID, so that row order cannot change the folds."""
         ordered = sorted(self.remaining, key=lambda one: one.participant_id)
         parts = grouped(ordered, lambda one: "in" if one.participant_id in self.trained else "out")
         return self._sample(parts["in"]), self._sample(parts["out"])

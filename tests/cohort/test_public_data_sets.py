@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import armsclf
+from armsclf.errors import InputError
+from armsclf.workflows.files import read_tsv
 from tests.cohort.trees import choose, rebuild
 
 # What stands between each data set and an analysis with its own group column and the default covariates.
@@ -14,7 +17,7 @@ OBSTACLES = {
     "ds000214": [],
     "ds000245": ["no column 'group'"],
     "ds002424": ["no column 'age'. Did you mean 'age_ses-T1'"],
-    "ds003653": ["--session-label"],
+    "ds003653": ["--session-label", "'HCconvertedMDD' has 1"],
     "ds003944": ["has no T1w scans"],
     "ds004199": ["no column 'age'"],
     "ds004302": [],
@@ -27,13 +30,18 @@ OBSTACLES = {
 def test_public_data_set_gives_its_counts_and_its_obstacles(real_data, tmp_path, name):
     expected = json.loads((real_data / "bids-tables/EXPECTED.json").read_text())[name]
     target = expected["group_column"] or "group"
-    selection = choose(rebuild(real_data / "bids-tables" / name, tmp_path / name), target=target)
-    frame = selection.frame
+    root = rebuild(real_data / "bids-tables" / name, tmp_path / name)
+    try:
+        armsclf.run(root, tmp_path / "out", target=target, dry_run=True)
+        problems = ()
+    except InputError as error:
+        problems = error.problems
+    frame = read_tsv(tmp_path / "out/cohort.tsv")
     assert len(frame) == expected["n_participants"]
     assert frame.image.notna().sum() == expected["n_participants_with_t1w"]
     assert frame.sex.value_counts().to_dict() == expected["sex_counts"]
     assert (frame[target].value_counts().to_dict() if target in frame else None) == expected["group_counts"]
-    for obstacle, problem in zip(OBSTACLES[name], selection.problems, strict=True):
+    for obstacle, problem in zip(OBSTACLES[name], problems, strict=True):
         assert obstacle in problem
 
 
