@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from armsclf.report.content import AnalysisContent, MapPattern, PredictionContent, StudyContent
     from armsclf.report.page import notebook_frame
     from armsclf.report.prediction import plot_prediction, prediction_page
+    from armsclf.report.quality_figure import plot_quality
     from armsclf.report.study import study_page
     from armsclf.report.terminal import analysis_summary, prediction_summary
 
@@ -21,12 +22,13 @@ __all__ = [
     "notebook_frame",
     "plot_analysis",
     "plot_prediction",
+    "plot_quality",
     "prediction_page",
     "prediction_summary",
     "study_page",
 ]
 
-_LIGHTEST_FIRST = ("content", "page", "study", "terminal", "prediction", "analysis")
+_LIGHTEST_FIRST = ("content", "page", "study", "terminal", "quality_figure", "prediction", "analysis")
 
 
 def __getattr__(name: str) -> Any:

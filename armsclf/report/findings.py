@@ -60,6 +60,8 @@ def headline(metrics: Metrics) -> Statement:
         text = f"{score}, where chance is {percent(metrics['chance'])} ({p_statement(metrics['p_value'])})."
         if not is_significant(metrics):
             text += f" This analysis does not show that the {source} tell the classes apart."
+        else:
+            text += f" The {source} carry information about the classes in this sample."
     weak = not is_significant(metrics) or _covariates_do_as_well(metrics)
     return Statement(verdict(metrics), text, weak)
 

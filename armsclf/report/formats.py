@@ -35,6 +35,11 @@ def percent(fraction: float | None, digits: int = 1, sign: str = "%") -> str:
     return number(100 * fraction, digits) + sign
 
 
+def auc(area: float | None) -> str:
+    """Two decimals. Only a perfect area is shown as 1.00."""
+    return ">0.99" if is_known(area) and 0.995 <= area < 1 else number(area)
+
+
 def interval(bounds: Interval, digits: int = 2) -> str:
     """'0.61 to 0.83', or '' where there is no interval."""
     if bounds is None or not all(map(is_known, bounds)):

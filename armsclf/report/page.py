@@ -17,6 +17,7 @@ _LIBRARIES = ("numpy", "scipy", "scikit-learn", "nibabel", "nilearn", "antspyx",
 _FILTERS = (
     formats.number,
     formats.percent,
+    formats.auc,
     formats.interval,
     formats.percent_interval,
     formats.p_value,

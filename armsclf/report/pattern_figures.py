@@ -70,8 +70,11 @@ def viewer_page(pattern: Volume, background: Volume | None, threshold: float, sp
     """nilearn's slice viewer as a page for a frame, with voxels of `spacing` millimetres."""
     from nilearn.plotting import view_img
 
-    points = np.stack(np.meshgrid(*(np.arange(*ends, spacing) for ends in _BOX), indexing="ij"), axis=-1)
-    affine = from_matvec(spacing * np.eye(3), _BOX[:, 0])
+    box = _BOX + np.array([-12, 12])  # room for the viewer's labels
+    points = np.stack(
+        np.meshgrid(*(np.arange(low, high, spacing) for low, high in box), indexing="ij"), axis=-1
+    )
+    affine = from_matvec(spacing * np.eye(3), box[:, 0])
     view = view_img(
         Nifti1Image(_sample(pattern, points), affine),
         bg_img=Nifti1Image(_sample(background, points), affine) if background else False,
@@ -79,7 +82,7 @@ def viewer_page(pattern: Volume, background: Volume | None, threshold: float, sp
         threshold=threshold,
         cmap=_COLOUR_MAP,
         vmax=1,
-        black_bg=False,
+        black_bg=True,
         dim=0,
         resampling_interpolation="nearest",
     )
@@ -96,8 +99,13 @@ def _draw_slices(axes: Axes, pattern: Volume, background: Volume | None, thresho
     for axis, position in [(0, peak[0]), (1, peak[1]), *((2, level) for level in levels)]:
         points = _plane(axis, position)
         height, width = np.ptp(points[:, 0], axis=0).max(), np.ptp(points[0], axis=0).max()
-        place = {"extent": (left, left + width, -height / 2, height / 2), "origin": "lower"}
-        axes.imshow(_blend(pattern, background, points, threshold), interpolation="none", **place)
+        extent = (left, left + width, -height / 2, height / 2)
+        axes.imshow(
+            _blend(pattern, background, points, threshold),
+            interpolation="none",
+            origin="lower",
+            extent=extent,
+        )
         axes.text(
             left + width / 2,
             -100,
@@ -128,7 +136,9 @@ def _blend(pattern: Volume, background: Volume | None, points: Floats, threshold
 def _plane(axis: int, position: float) -> Floats:
     """Points of shape (up, across, 3), half a millimetre apart. Right, front and top come last."""
     across, up = (other for other in range(3) if other != axis)
-    ups, acrosses = np.meshgrid(np.arange(*_BOX[up], 0.5), np.arange(*_BOX[across], 0.5), indexing="ij")
+    ups, acrosses = np.meshgrid(
+        *(np.arange(low, high, 0.5) for low, high in _BOX[[up, across]]), indexing="ij"
+    )
     points = np.full((*ups.shape, 3), float(position))
     points[..., across], points[..., up] = acrosses, ups
     return points

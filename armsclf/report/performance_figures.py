@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from armsclf.arrays import Floats
 from armsclf.report.content import Metrics, numbers, texts
-from armsclf.report.formats import interval, is_known, number, p_statement, percent
+from armsclf.report.formats import auc, interval, is_known, p_statement, percent
 from armsclf.report.style import (
     COLOURS,
     GREY,
@@ -38,10 +38,11 @@ def confusion_figure(metrics: Metrics) -> Figure:
     totals = counts.sum(axis=1)
     shares = counts / np.maximum(totals, 1)[:, None]
     size = len(counts)
-    names = fitted_labels(metrics["classes"], width=12)
-    crowded = size * max(len(line) for name in names for line in name.split("\n")) > 36
+    names = fitted_labels(metrics["classes"], width=18)
+    crowded = size * max(len(line) for name in names for line in name.split("\n")) > 44
 
-    figure = new_figure(SINGLE_COLUMN if size < 5 else 4.7, 2.9 if size < 5 else 4.0)
+    width, height = (SINGLE_COLUMN, 2.9) if size < 5 else (4.7, 3.8)
+    figure = new_figure(width, height + 0.6 * crowded)
     axes = figure.subplots()
     edges = np.arange(size + 1) - 0.5
     axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=1)
@@ -71,7 +72,7 @@ def roc_figure(metrics: Metrics, predictions: pd.DataFrame) -> Figure:
         axes.plot(*_mean_roc(pair, strata), clip_on=False, zorder=3)
         axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=0.8)
         bounds = interval(pair["auc_ci"])
-        area = f"AUC {number(pair['auc'])}" + (f" ({bounds})" if bounds else "")
+        area = f"AUC {auc(pair['auc'])}" + (f" ({bounds})" if bounds else "")
         axes.set(xlim=(-0.02, 1), ylim=(0, 1.02), xlabel="1 − specificity", ylabel="Sensitivity", aspect=1)
         axes.set_title(f"{pair_title(metrics, pair)}\n{area}")
     return figure
@@ -91,7 +92,7 @@ def permutation_figure(metrics: Metrics, permutations: pd.DataFrame) -> Figure:
         observed = axes.axvline(100 * result["balanced_accuracy"], color=COLOURS[1], clip_on=False)
         axes.set(xlim=(0, 100), xlabel="Balanced accuracy (%)", ylabel="Permutations")
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-        axes.set_title(f"{title}: " * (len(tests) > 1) + p_statement(result["p_value"]))
+        axes.set_title(f"{title}\n" * (len(tests) > 1) + p_statement(result["p_value"]))
     handles = [Patch(color=LIGHT_GREY), chance, observed]
     legend(figure, handles, ["Permuted labels", "Chance", "Observed"], loc="outside lower center", ncols=3)
     return figure
@@ -156,8 +157,8 @@ def decision_figure(metrics: Metrics, predictions: pd.DataFrame, everyone: bool 
         shown = np.unique(groups) if everyone else np.array([negative, positive])
         for place, group in enumerate(shown):
             people = groups == group
-            dots = _dots(group, len(classes)) | {"markersize": 3.5 if people.sum() < 100 else 1.8}
-            axes.plot(place + jitter[people], values[people], **dots)
+            size = 3.5 if len(groups) < 300 else 1.8
+            axes.plot(place + jitter[people], values[people], markersize=size, **_dots(group, len(classes)))
         _mark_sides(axes, values[np.isin(groups, shown)], names[negative], names[positive])
         axes.set(xlim=(-0.6, len(shown) - 0.4), xticks=[], ylabel="Scaled decision value")
         axes.set_title(pair_title(metrics, pair))
@@ -171,7 +172,7 @@ def decision_figure(metrics: Metrics, predictions: pd.DataFrame, everyone: bool 
 def pair_title(metrics: Metrics, pair: Metrics) -> str:
     names = dict(zip(metrics["classes"], fitted_labels(metrics["classes"], width=26, lines=1), strict=True))
     first, second = names[pair["negative"]], names[pair["positive"]]
-    return f"{first} vs {second}" if len(first + second) <= 20 else f"{first} vs\n{second}"
+    return f"{first} vs {second}" if len(first + second) <= 28 else f"{first} vs\n{second}"
 
 
 def _mean_roc(pair: Metrics, strata: list[pd.DataFrame]) -> tuple[Floats, Floats]:

@@ -9,20 +9,17 @@ from armsclf.report.formats import counted, is_known, number, p_statement, perce
 
 
 def headline(content: PredictionContent) -> Statement:
-    if content.validation is None:
+    metrics, shift = content.validation, content.summary["shift"]
+    if metrics is None:
         return _unvalidated(content)
-    sizes = class_sizes(content.validation)
-    if all(sizes.values()):
-        return _validated(content.validation)
-    results = [
-        f"Of {counted(sizes[row['name']])} in {row['name']}, {row['tp']:,} "
-        f"{'was' if row['tp'] == 1 else 'were'} classified correctly: {with_interval(row, 'sensitivity')}."
-        for row in content.validation["per_class"]
-        if sizes[row["name"]]
-    ]
-    absent = series(name for name, n in sizes.items() if not n)
-    limit = f"Nobody was in {absent}, so this does not show whether the model recognises such people."
-    return Statement("A partial validation", " ".join([*results, limit]), caution=True)
+    found = _validated(metrics) if all(class_sizes(metrics).values()) else _partly_validated(metrics)
+    if shift and shift["corrected"]:
+        limit = (
+            "The local controls were used to correct the shift, so their part of this is not independent "
+            "evidence."
+        )
+        return Statement(found.topic, f"{found.text} {limit}", caution=True)
+    return found
 
 
 def qualifications(content: PredictionContent) -> list[Statement]:
@@ -43,6 +40,19 @@ def _unvalidated(content: PredictionContent) -> Statement:
         result = f"The model classified {counted(len(people))}: {counts}."
     limit = "Without true classes of new people, how often the model is right here is unknown."
     return Statement("Not validated", f"{result} {limit} A predicted class is not a diagnosis.", caution=True)
+
+
+def _partly_validated(metrics: Metrics) -> Statement:
+    sizes = class_sizes(metrics)
+    results = [
+        f"Of {counted(sizes[row['name']])} in {row['name']}, {row['tp']:,} "
+        f"{'was' if row['tp'] == 1 else 'were'} classified correctly: {with_interval(row, 'sensitivity')}."
+        for row in metrics["per_class"]
+        if sizes[row["name"]]
+    ]
+    absent = series(name for name, n in sizes.items() if not n)
+    limit = f"The sample lacks {absent}, so this does not show whether the model recognises such people."
+    return Statement("A partial validation", " ".join([*results, limit]), caution=True)
 
 
 def _validated(metrics: Metrics) -> Statement:

@@ -20,7 +20,8 @@ from armsclf.report.findings import INPUT_NAMES, verdict
 from armsclf.report.page import data_address, render_page
 
 EMBEDDED_PICTURES = 24
-STATUSES = ("fail", "warn", "pass")
+STATUS_COLOURS = {"fail": "#b3400a", "warn": "#e69f00", "pass": "#8fa3b3"}
+STATUSES = tuple(STATUS_COLOURS)
 _BINS = 24
 
 
@@ -52,7 +53,7 @@ class _Scan:
 
 
 @dataclass(frozen=True)
-class _Histogram:
+class Histogram:
     """`counts` has a row for each of STATUSES and a column for each bin."""
 
     measure: _Measure
@@ -80,18 +81,23 @@ def study_page(content: StudyContent, out: Path) -> str:
         counts=Counter(texts(quality, "status")),
         reasons=_common_reasons(quality),
         measures=measures,
-        histograms=[
-            _histogram(quality, measure) for measure in measures if quality[measure.column].count() > 1
-        ],
+        histograms=histograms(quality),
         scans=_scans(quality, measures, out.resolve()),
         statuses=STATUSES,
+        colours=STATUS_COLOURS,
     )
+
+
+def histograms(quality: pd.DataFrame) -> list[Histogram]:
+    """The distribution of each main measure that two scans or more have."""
+    measured = quality.reindex(columns=[measure.column for measure in _MEASURES]).count()
+    return [_histogram(quality, measure) for measure in _MEASURES if measured[measure.column] > 1]
 
 
 def _worst_first(quality: pd.DataFrame) -> pd.DataFrame:
     """By status, then by fit to the template. A scan that has no fit comes before those that have one."""
     fit = numbers(quality.reindex(columns=["template_fit"]), "template_fit")
-    rank = [STATUSES.index(status) for status in texts(quality, "status")]
+    rank = np.array([STATUSES.index(status) for status in texts(quality, "status")])
     return quality.iloc[np.lexsort((np.nan_to_num(fit, nan=-np.inf), rank))]
 
 
@@ -122,9 +128,9 @@ def _common_reasons(quality: pd.DataFrame) -> list[tuple[str, str, int]]:
     return [(status, reason, n) for (status, reason), n in found.most_common(8)]
 
 
-def _histogram(quality: pd.DataFrame, measure: _Measure) -> _Histogram:
+def _histogram(quality: pd.DataFrame, measure: _Measure) -> Histogram:
     values, statuses = numbers(quality, measure.column), texts(quality, "status").to_numpy()
     known = np.isfinite(values)
     edges = np.histogram_bin_edges(values[known], _BINS)
     counts = np.array([np.histogram(values[known & (statuses == status)], edges)[0] for status in STATUSES])
-    return _Histogram(measure, edges[0], float(np.median(values[known])), edges[-1], counts)
+    return Histogram(measure, edges[0], float(np.median(values[known])), edges[-1], counts)

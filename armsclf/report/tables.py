@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import pandas as pd
 
 from armsclf.report.content import Metrics, numbers, pair_name, texts
-from armsclf.report.formats import interval, number, p_value, percent, percent_interval
+from armsclf.report.formats import UNDEFINED, auc, interval, number, p_value, percent, percent_interval
 
 _RATES = {
     "sensitivity": "Sensitivity, %",
     "specificity": "Specificity, %",
     "accuracy": "Accuracy, %",
-    "fpr": "False-positive rate, %",
+    "fpr": "FPR, %",
     "ppv": "PPV, %",
     "npv": "NPV, %",
 }
 _COUNTS = {"tp": "True positives", "tn": "True negatives", "fp": "False positives", "fn": "False negatives"}
-_VOLUME_NAMES = {"gm_ml": "Grey matter, ml", "wm_ml": "White matter, ml", "csf_ml": "CSF, ml"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def pair_table(metrics: Metrics) -> Table:
     rows = [(label, [Cell(f"{pair[key]:,}") for pair in pairs]) for key, label in _COUNTS.items()]
     rows.append(_rate_row("Balanced accuracy, %", pairs, "balanced_accuracy"))
     rows += [_rate_row(label, pairs, key) for key, label in _RATES.items()]
-    rows.append(("AUC", [Cell(number(pair["auc"]), interval(pair["auc_ci"])) for pair in pairs]))
+    rows.append(("AUC", [Cell(auc(pair["auc"]), interval(pair["auc_ci"])) for pair in pairs]))
     if metrics.get("n_permutations"):
         rows.append(("Permutation p", [Cell(p_value(pair["p_value"])) for pair in pairs]))
     return Table("Each pair of classes; the second is positive", [pair_name(pair) for pair in pairs], rows)
@@ -98,7 +97,7 @@ def group_table(groups: pd.DataFrame) -> pd.DataFrame:
     )
     missing = cells["missing"].where(first & (cells["missing"] != "0"), "")
     columns = [
-        cells["variable"].replace(_VOLUME_NAMES).where(first, "").rename("Variable"),
+        cells["variable"].where(first, "").rename("Variable"),
         cells["level"].rename(""),
         classes,
         *([missing.rename("Missing")] if (missing != "").any() else []),
@@ -131,7 +130,11 @@ def cluster_table(clusters: pd.DataFrame) -> pd.DataFrame:
 
 
 def _rate_row(label: str, results: Sequence[Metrics], key: str) -> tuple[str, list[Cell]]:
-    return label, [
-        Cell(percent(result[key], sign=""), percent_interval(result.get(f"{key}_ci"), sign=""))
-        for result in results
-    ]
+    return label, [_rate(result, key) for result in results]
+
+
+def _rate(result: Metrics, key: str) -> Cell:
+    # In a sample of controls alone, a predictive value is 0 or 100% whatever the model does.
+    if key in ("ppv", "npv") and not (result["tp"] + result["fn"] and result["tn"] + result["fp"]):
+        return Cell(UNDEFINED)
+    return Cell(percent(result[key], sign=""), percent_interval(result.get(f"{key}_ci"), sign=""))

@@ -69,9 +69,9 @@ def _tables(metrics: Metrics) -> Iterator[RenderableType]:
 
 def table_grid(table: Table) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    grid.add_column(max_width=22, overflow="fold")
+    grid.add_column(max_width=20, overflow="fold")
     for name in table.columns:
-        grid.add_column(Text(printable(name)), max_width=17, overflow="fold")
+        grid.add_column(Text(printable(name)), max_width=18, overflow="fold")
     for label, cells in table.rows:
         grid.add_row(Text(printable(label)), *map(_cell, cells))
     return grid

@@ -1,0 +1,149 @@
+"""The words that lead a report, as the terminal prints them."""
+
+from io import StringIO
+
+import pytest
+from rich.cells import cell_len
+from rich.console import Console
+
+from armsclf.report import analysis_summary, findings, prediction_summary
+from armsclf.report.methods import analysis_methods
+from tests.report.contents import HOSTILE, analysis, prediction
+
+
+def printed(summary):
+    console = Console(file=StringIO(), width=80)
+    console.print(summary)
+    return console.file.getvalue()
+
+
+def words(summary):
+    return " ".join(printed(summary).split())
+
+
+def test_a_clear_result_is_stated_without_caution():
+    metrics = analysis().metrics
+    headline = findings.headline(metrics)
+    assert (headline.topic, headline.caution) == ("Better than chance", False)
+    assert f"{metrics['balanced_accuracy']:.1%}" in headline.text
+    assert not any(each.caution for each in findings.qualifications(metrics))
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict"),
+    [
+        ({"p_value": 0.0504}, "Not significantly better than chance"),
+        ({"settings": {"permutations": 0}}, "Not tested against chance"),
+        ({"covariates_only": 0.95}, "Better than chance, but no better than the covariates alone"),
+    ],
+)
+def test_a_weak_result_says_so_first(changes, verdict):
+    headline = findings.headline(analysis(**changes).metrics)
+    assert (headline.topic, headline.caution) == (verdict, True)
+
+
+@pytest.mark.parametrize(
+    ("changes", "warning"),
+    [
+        ({"repeats": [0.7, 0.6, 0.62]}, "lucky"),
+        ({"n_permutations": 10, "p_value": 1 / 11}, "cannot reach 0.05"),
+        ({"p_value": 0.045}, "could put it on the other side"),
+        ({"balanced_accuracy_ci": [0.3, 0.8]}, "reaches down to chance"),
+        ({"balanced_accuracy_ci": [0.4, 0.8], "covariates_only": 0.45}, "not clearly better"),
+        ({"covariates": [], "covariates_only": None}, "None was used"),
+        ({"left_out": [{"participant_id": "sub-7", "reason": "no scan"}]}, "1 person: sub-7 (no scan)"),
+    ],
+)
+def test_what_weakens_a_result_is_said(changes, warning):
+    cautions = [each.text for each in findings.qualifications(analysis(**changes).metrics) if each.caution]
+    assert any(warning in text for text in cautions)
+
+
+def test_a_pair_that_was_not_told_apart_is_named():
+    content = analysis()
+    content.metrics["pairs"][2]["p_value"] = 0.3
+    assert "Not told apart: ARMS-NT vs ARMS-T." in words(analysis_summary(content))
+
+
+def test_the_peak_appears_once_and_labelled():
+    text = words(analysis_summary(analysis()))
+    assert text.count("97.5% with") == 1
+    assert "Peak (optimistic, not the result): 97.5%" in text
+
+
+def test_the_tables_hold_the_counts_and_rates_of_the_metrics():
+    content = analysis()
+    text = words(analysis_summary(content))
+    assert "Truly ARMS-T {} {} {}".format(*content.metrics["confusion"][2]) in text
+    assert "False positives {} {} {}".format(*(pair["fp"] for pair in content.metrics["pairs"])) in text
+    first = content.metrics["per_class"][0]
+    low, high = first["sensitivity_ci"]
+    assert f"Sensitivity, % {100 * first['sensitivity']:.1f} ({100 * low:.1f}–{100 * high:.1f})" in text
+
+
+def test_odd_labels_stay_text_and_fit_the_terminal():
+    text = printed(analysis_summary(analysis(HOSTILE)))
+    assert "[bold]x[/nope]" in text
+    assert "\x1b" not in text
+    assert "…" not in text
+    assert max(map(cell_len, text.splitlines())) <= 80
+
+
+def test_controls_alone_give_no_balanced_accuracy_and_no_predictive_values():
+    content = prediction([0] * 45)
+    text = words(prediction_summary(content))
+    assert f"Of 45 people in HC, {content.metrics['confusion'][0][0]} were classified correctly" in text
+    assert "The sample lacks ARMS-NT and ARMS-T" in text
+    assert text.count("PPV, % n/a n/a n/a NPV, % n/a n/a n/a") == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"effect": 3}, "Better than guessing"),
+        ({"effect": 0}, "Not clearly better than guessing"),
+        ({"labelled": False}, "Not validated"),
+        ({"in_training": 30}, "Not validated"),
+        ({"in_training": 3}, "Balanced accuracy in 27 new people"),
+        ({"shift": {"size": 1, "p_value": 0, "detected": True, "corrected": False}}, "see --correct-shift"),
+        (
+            {"shift": {"size": 1, "p_value": 0, "detected": True, "corrected": True, "n_controls": 10}},
+            "not independent evidence",
+        ),
+    ],
+)
+def test_a_prediction_claims_only_what_was_validated(options, expected):
+    assert expected in words(prediction_summary(prediction([0, 1, 2] * 10, **options)))
+
+
+@pytest.mark.parametrize(
+    ("settings", "phrase"),
+    [
+        ({"resolution": 3}, "3 mm voxels"),
+        ({"registration": "syn"}, "SyN"),
+        ({"register_on": "tissues"}, "10/150/250"),
+        ({"brain_masks": "masks"}, "brain masks supplied"),
+        ({"smoothing": 6}, "kernel of 6 mm"),
+        ({"where": "age<40"}, "age<40"),
+        ({"site": "centre"}, "age, sex and centre were removed"),
+        ({"family": "kin"}, "Relatives were kept in one fold"),
+        ({"controls": "HC"}, "fitted on the HC class"),
+        ({"components": "none"}, "No principal component analysis"),
+        ({"components": 17}, "keeping 17 components"),
+        ({"scale_components": False}, "left unscaled"),
+        ({"kernel": "linear"}, "linear kernel"),
+        ({"rule": "vote"}, "majority vote"),
+        ({"folds": 4}, "4-fold"),
+        ({"validation": "leave-one-out"}, "leave-one-out"),
+        ({"validation": "leave-one-site-out"}, "over 3 sites"),
+        ({"permutations": 0}, "No permutation test"),
+        ({"seed": 12}, "seed 12"),
+    ],
+)
+def test_the_methods_follow_each_setting(settings, phrase):
+    assert phrase in " ".join(analysis_methods(analysis(kind="scans", settings=settings).metrics))
+    assert phrase not in " ".join(analysis_methods(analysis(kind="scans").metrics))
+
+
+def test_the_methods_of_ready_maps_claim_no_imaging():
+    assert "RAVENS" not in " ".join(analysis_methods(analysis(kind="maps").metrics))
