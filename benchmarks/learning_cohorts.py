@@ -27,7 +27,7 @@ class People:
 
 
 def simulated_people(n, rng):
-    """Independent features whose SDs fall off like components', with effects of sex and of age, not linear."""
+    """Features whose SDs fall off like components', with an effect of sex and a curved one of age."""
     age, male = rng.normal(size=n), rng.random(n) < 0.5
     sd = np.arange(1, N_FEATURES + 1) ** -0.5
     rows = rng.normal(size=(n, N_FEATURES))

@@ -66,9 +66,7 @@ def main():
         tests[name] = PermutationTest(sample, settings, Folds.deal(sample.labels, settings))
         tests[name].run([0])  # compiles
         seconds[name] = seconds_each(tests[name].run, range(count))
-        print(
-            f"{name}: {1000 * seconds[name]:.0f} ms a permutation, {seconds[name] * 5000 / 60:.1f} CPU min for 5000"
-        )
+        print(f"{name}: {1000 * seconds[name]:.0f} ms a permutation, {seconds[name] * 5000:.0f} s for 5000")
 
     test = tests["default"]
     search, searches = Search(sample, test.settings, test.folds), len(test.shufflers)

@@ -51,7 +51,7 @@ class Coding:
         return cls(numeric, levels)
 
     def encode(self, columns: Columns, n_people: int) -> Floats:
-        """A column for each number and each level. An unseen level gets the mean of the levels' effects."""
+        """A column for each number, then each level. An unseen level gets the levels' mean effect."""
         parts: list[Floats] = [np.empty((n_people, 0))]
         for name, moments in sorted(self.numeric.items()):
             parts.append(standardise(self._column(columns, name)[:, None], np.array(moments)[:, None]))

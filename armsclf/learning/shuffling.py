@@ -17,12 +17,17 @@ _SWEEPS = 20
 
 
 def label_log_likelihoods(sample: Sample) -> Floats:
-    """Log probabilities of shape (people, classes), by ridge logistic regression on the covariates."""
+    """Log probabilities of shape (people, classes), by ridge logistic regression on the covariates.
+
+    Numbers also enter squared, since classes often differ in their range of ages as well as in the mean.
+    """
     if not set(sample.columns) - {SITE}:  # labels move only within a site
         return np.zeros((len(sample), len(sample.classes)))
     from sklearn.linear_model import LogisticRegression
 
-    coded = Coding.fit(sample.columns, np.ones(len(sample), bool)).encode(sample.columns, len(sample))
+    coding = Coding.fit(sample.columns, np.ones(len(sample), bool))
+    coded = coding.encode(sample.columns, len(sample))
+    coded = np.hstack([coded, coded[:, : len(coding.numeric)] ** 2])
     coded = standardise(coded, mean_and_sd(coded))
     return np.asarray(
         LogisticRegression(C=1, max_iter=1000).fit(coded, sample.labels).predict_log_proba(coded)

@@ -88,7 +88,7 @@ def test_each_arrangement_comes_up_as_often_as_its_likelihood_says():
     assert chisquare([seen[each] for each in arrangements], 1500 * odds / odds.sum()).pvalue > 0.01
 
 
-SIMULATED = [name for name, each in SCENARIOS.items() if each.source == "simulated" and sum(each.sizes) < 70]
+SIMULATED = [name for name, each in SCENARIOS.items() if each.source == "simulated"]
 
 
 @pytest.mark.parametrize("name", SIMULATED)
@@ -96,3 +96,11 @@ def test_no_effect_is_seldom_found_and_a_planted_one_is(name):
     scenario = SCENARIOS[name]
     assert sum(scenario.rejects(seed) for seed in range(20)) <= 4  # more has a chance of 0.003
     assert any(scenario.rejects(seed, effect=5) for seed in range(2))
+
+
+def test_permutations_keep_a_class_in_its_narrow_range_of_ages():
+    sample = SCENARIOS["one class has a narrower age range, 70 people"].sample(np.random.default_rng(0))
+    shuffler, age = permutation_test(sample).shufflers[0], sample.covariates.age
+    spreads = [age[shuffler.permutation(index) == 1].std() for index in range(20)]
+    assert age[sample.labels == 1].std() < 0.6 * age.std()
+    assert np.mean(spreads) < 0.75 * age.std()
