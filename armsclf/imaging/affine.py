@@ -12,10 +12,10 @@ from scipy import fft
 
 from armsclf.arrays import Floats, Volume
 from armsclf.cohort.images import Grid
+from armsclf.imaging.atlas import atlas, brain_weight, scanned_weight
 from armsclf.imaging.correlation import LocalCorrelation
-from armsclf.imaging.filters import box_mean, dilate, fill_holes, smooth
+from armsclf.imaging.filters import smooth
 from armsclf.imaging.sampling import blur_for, box_grid, corners, field_of_view, grid_of, resample, shrink
-from armsclf.imaging.template import LOWEST_MM, atlas
 
 _SEARCH_SPACING = 7.0
 _SEARCH_STEP_DEGREES = 15
@@ -33,17 +33,14 @@ def align_affine(t1: Volume, brain_mask: Volume | None = None) -> Floats:
     poses = search_poses(coarse)
     if brain_mask is not None:
         poses += search_poses(Volume(coarse.data * resample(brain_mask, grid_of(coarse)).data, coarse.affine))
-    rough = AffineFit(coarse, atlas().at(6.0))
-    _, best = max((rough.refine(pose, 12) for pose in poses), key=lambda fit: fit[0])
-    return AffineFit(coarse, atlas().at(4.0)).refine(best, 30)[1]
+    fits = [_AffineFit(coarse, atlas().at(6.0), pose).climb(12) for pose in poses]
+    _, best = max(fits, key=lambda fit: fit[0])
+    return refine_affine(coarse, best, atlas().at(4.0))
 
 
-def brain_weight(template: Volume, rim: float) -> Floats:
-    """Where a match counts: the template's brain, and a dark rim in which heads have fluid and bone."""
-    weight = smooth(dilate(fill_holes(template.data > 0.3), template.spacing, rim), 0.5)
-    heights = template.affine[2, 3] + template.affine[2, 2] * np.arange(weight.shape[2])
-    weight[:, :, heights < LOWEST_MM + 6] = 0
-    return weight
+def refine_affine(t1: Volume, affine: Floats, template: Volume) -> Floats:
+    """Improve an affine that is nearly right, against a template in coarse voxels."""
+    return _AffineFit(t1, template, affine).climb(30)[1]
 
 
 def search_poses(t1: Volume, count: int = 6) -> list[Floats]:
@@ -104,31 +101,30 @@ def _distinct(poses: list[Floats], count: int) -> list[Floats]:
     return kept
 
 
-class AffineFit:
-    """Maximises the local correlation of a scan with one level of a template, over 12 parameters."""
+class _AffineFit:
+    """Maximises the local correlation of a scan with a template, over 12 parameters."""
 
-    def __init__(self, t1: Volume, template: Volume) -> None:
+    def __init__(self, t1: Volume, template: Volume, start: Floats) -> None:
         spacing = float(template.spacing[0])
-        self.grid = grid_of(template)
-        self.moving = blur_for(t1, spacing)
-        self.template, self.weight = template, brain_weight(template, 0.0)
+        self.grid, self.start, self.moving = grid_of(template), start, blur_for(t1, spacing)
+        self.match = LocalCorrelation(template.data, scanned_weight(template, t1, start))
         # In these coordinates, a unit change of any parameter moves the brain by about one voxel.
         centre = apply_affine(np.linalg.inv(template.affine), _BRAIN_CENTRE)
-        self.to_unit = from_matvec(np.eye(3), -centre) * np.array([[spacing / 40]] * 3 + [[1]])
-        self.axes = [(np.arange(n) - c) * spacing / 40 for n, c in zip(self.grid.shape, centre, strict=True)]
+        scale = spacing / 40
+        self.to_unit = from_matvec(scale * np.eye(3), -scale * centre)
+        self.axes = [scale * (np.arange(n) - c) for n, c in zip(self.grid.shape, centre, strict=True)]
 
-    def refine(self, pose: Floats, steps: int) -> tuple[float, Floats]:
-        """Climb from a pose with Barzilai-Borwein steps. Returns the best match met, and its pose."""
-        seen = field_of_view(self.moving, self.grid, pose)
-        match = LocalCorrelation(self.template.data, self.weight * (box_mean(seen, 1) > 0.99))
-        score, slope = self._evaluate(match, pose)
+    def climb(self, steps: int) -> tuple[float, Floats]:
+        """Take Barzilai-Borwein steps. Returns the best match met, and its pose."""
+        pose = self.start
+        score, slope = self._evaluate(pose)
         best = (score, pose)
         rate = 0.3 / (np.linalg.norm(slope) + 1e-12)
         for _ in range(steps):
             step = rate * slope / max(1.0, 2 * rate * float(np.linalg.norm(slope)))
             nudge = np.eye(4) + np.vstack([step @ self.to_unit, np.zeros(4)])
             pose = pose @ self.grid.affine @ nudge @ np.linalg.inv(self.grid.affine)
-            score, new_slope = self._evaluate(match, pose)
+            score, new_slope = self._evaluate(pose)
             curvature = -np.sum(step * (new_slope - slope))
             rate = np.sum(step**2) / curvature if curvature > 0 else 2 * rate
             slope = new_slope
@@ -138,10 +134,10 @@ class AffineFit:
                 break
         return best
 
-    def _evaluate(self, match: LocalCorrelation, pose: Floats) -> tuple[float, Floats]:
-        score, force = match(resample(self.moving, self.grid, pose).data)
+    def _evaluate(self, pose: Floats) -> tuple[float, Floats]:
+        """The summed match, so that unseen brain earns nothing, and its gradient, (3, 4)."""
+        score, force = self.match(resample(self.moving, self.grid, pose).data)
         by_xy, by_z = force.sum(axis=3), force.sum(axis=(1, 2))
         profiles = (by_xy.sum(axis=2), by_xy.sum(axis=1), by_z)
         moments = [profile @ axis for profile, axis in zip(profiles, self.axes, strict=True)]
-        # A pose that leaves part of the brain unseen earns nothing for that part.
-        return score * match.total_weight / self.weight.sum(), np.column_stack([*moments, by_z.sum(axis=1)])
+        return score * self.match.total_weight, np.column_stack([*moments, by_z.sum(axis=1)])

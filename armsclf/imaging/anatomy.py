@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from armsclf.arrays import Floats, Volume
 from armsclf.imaging.affine import align_affine
 from armsclf.imaging.bias import correct_bias
 from armsclf.imaging.brain import Brain, extract_brain
 from armsclf.imaging.intensities import TissueSignals, measure_signals
-from armsclf.imaging.prepare import crop_to_brain, prepare_mask, prepare_scan
+from armsclf.imaging.prepare import crop_to_brain, prepare_scan
 from armsclf.imaging.priors import Priors, warp_priors
 from armsclf.imaging.tissues import Tissues, segment
 
@@ -26,13 +28,14 @@ class Anatomy:
 
     @property
     def stripped(self) -> Volume:
-        """The bias-corrected brain, with nothing around it."""
-        return Volume(self.corrected.data * self.brain.share, self.corrected.affine)
+        """The bias-corrected brain, with fluid in place of dura and vessels, and nothing around it."""
+        signal, brain = self.corrected.data, self.brain
+        fluid = np.minimum(signal, np.float32(self.signals.csf))
+        return Volume(brain.share * signal + (brain.mask - brain.share) * fluid, self.corrected.affine)
 
 
-def find_anatomy(t1: Volume, brain_mask: Volume | None = None) -> Anatomy:
-    """Find the brain and its tissues in a T1 scan. `brain_mask`, on any grid, replaces the automatic mask."""
-    mask = None if brain_mask is None else prepare_mask(brain_mask)
+def find_anatomy(t1: Volume, mask: Volume | None = None) -> Anatomy:
+    """Find the brain and tissues of a T1 scan. A binary `mask`, on any grid, replaces the automatic one."""
     head = prepare_scan(t1)
     affine = align_affine(head, mask)
     scan = crop_to_brain(head, affine)

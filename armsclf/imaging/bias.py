@@ -6,12 +6,13 @@ from numpy.polynomial.legendre import legvander
 from armsclf.arrays import Floats, Volume
 from armsclf.errors import ScanError
 from armsclf.imaging.filters import smooth
+from armsclf.imaging.prepare import NO_BRAIN
 from armsclf.imaging.priors import Priors
 
-DEGREE = 6
-GREY_WEIGHT = 0.3
-RIDGE = 1e-5
-TOL = (np.inf, 1.0, 0.7, 0.5, 0.4, 0.3, 0.3, 0.3)
+_DEGREE = 7
+_RIDGE = 1e-5
+# For each round, how far from a tissue's signal a voxel may be and still count, in grey-white differences.
+_TOLERANCES = (np.inf, 1.0, 0.7, 0.5, 0.5, 0.5)
 _SAMPLE_MM = 2.0
 
 
@@ -29,15 +30,15 @@ def bias_field(t1: Volume, priors: Priors) -> Floats:
     signal = smooth(t1.data, 0.7 / t1.spacing)[every]
     usable = (priors.depth[every] > 2) & (signal > 0.02)
     if usable.sum() < 1000:
-        raise ScanError("No brain was found in the scan.")
+        raise ScanError(NO_BRAIN)
     log_signal = np.log(np.maximum(signal, 0.02))
-    trust = (usable * priors.white[every] ** 2, usable * np.float32(GREY_WEIGHT) * priors.grey[every] ** 4)
-    bases = [legvander(np.linspace(-1, 1, n), DEGREE).astype(np.float32) for n in t1.data.shape]
+    trust = (usable * priors.white[every] ** 2, usable * priors.grey[every] ** 4)
+    bases = [legvander(np.linspace(-1, 1, n), _DEGREE).astype(np.float32) for n in t1.data.shape]
     sampled = [basis[part] for basis, part in zip(bases, every, strict=True)]
 
     field = np.zeros_like(log_signal)
     weights = trust
-    for tolerance in TOL:
+    for tolerance in _TOLERANCES:
         flat = log_signal - field
         white, grey = (np.sum(w * flat) / (np.sum(w) + 1e-6) for w in weights)
         width = np.float32(tolerance * max(abs(white - grey), 0.1))
@@ -56,14 +57,14 @@ def bias_field(t1: Volume, priors: Priors) -> Floats:
 
 def _fit(bases: list[Floats], weight: Floats, weighted_target: Floats) -> Floats:
     """Weighted least squares on a product basis, with a penalty that grows with the degree."""
-    size = DEGREE + 1
+    size = _DEGREE + 1
     pairs = [(basis[:, :, None] * basis[:, None, :]).reshape(len(basis), -1) for basis in bases]
     normal = _evaluate([pair.T for pair in pairs], weight).reshape((size,) * 6)
     normal = normal.transpose(0, 2, 4, 1, 3, 5).reshape(size**3, -1).astype(np.float64)
     right = _evaluate([basis.T for basis in bases], weighted_target).ravel()
     degrees = np.indices((size,) * 3).sum(axis=0).ravel()
-    kept = degrees <= DEGREE
-    penalty = RIDGE * (normal[0, 0] + 1) * (degrees[kept] ** 2 + 1e-3)
+    kept = degrees <= _DEGREE
+    penalty = _RIDGE * (normal[0, 0] + 1) * (degrees[kept] ** 2 + 1e-3)
     coefficients = np.zeros(size**3, np.float32)
     coefficients[kept] = np.linalg.solve(normal[np.ix_(kept, kept)] + np.diag(penalty), right[kept])
     return coefficients.reshape((size,) * 3)

@@ -12,11 +12,11 @@ from armsclf.imaging.priors import Priors
 from armsclf.imaging.sampling import grid_of, resample
 
 # In units where fluid is 0 and grey matter is 1.
-HEADROOM = 0.15
-SOFTNESS = 0.2
-DECAY = 0.15
-SURE = 0.5
+_HEADROOM = 0.15
+_SOFTNESS = 0.2
+_DECAY_PER_MM = 0.15
 _CLOSING_MM = 5.0
+_RIM_MM = 2.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,23 +37,23 @@ def extract_brain(t1: Volume, priors: Priors, signals: TissueSignals, given: Vol
     level = (smooth(t1.data, 0.6 / t1.spacing) - signals.csf) / (signals.grey - signals.csf)
     tissue = priors.grey + priors.white
     sure = (priors.depth > 3) & ((priors.white > 0.5) | (tissue > 0.9))
-    decay = DECAY * np.maximum(1 - tissue / SURE, 0) * (1 + np.maximum(-priors.depth, 0) / 3)
-    ceiling = np.where(sure, level + HEADROOM, np.float32(-10))
+    decay = _DECAY_PER_MM * np.maximum(1 - 2 * tissue, 0) * (1 + np.maximum(-priors.depth, 0) / 3)
+    ceiling = np.where(sure, level + _HEADROOM, np.float32(-10))
     for _ in range(3):
-        _spread(ceiling, level + HEADROOM, decay, as_float32(t1.spacing))
-    share = np.clip(1 - (level - ceiling) / SOFTNESS, 0, 1)
+        _spread(ceiling, level + _HEADROOM, decay, as_float32(t1.spacing))
+    share = np.clip(1 - (level - ceiling) / _SOFTNESS, 0, 1)
     if given is not None:
         mask = resample(given, grid_of(t1)).data > 0.5
     else:
         solid = largest_part((share > 0.5) & (level > 0.5) & (priors.depth > -8))
         widened = fill_holes(dilate(solid | (priors.depth > 6), t1.spacing, _CLOSING_MM))
-        mask = erode(widened, t1.spacing, _CLOSING_MM - 2.1)
+        mask = erode(widened, t1.spacing, _CLOSING_MM - _RIM_MM)
     return Brain(mask, share * mask)
 
 
 @kernel
 def _spread(ceiling: Floats, limit: Floats, decay: Floats, spacing: Floats) -> None:
-    """Sweep forwards and backwards, raising each ceiling to its neighbours' less the decay, up to its limit."""
+    """Sweep forwards and backwards, raising ceilings to their neighbours' less the decay, up to a limit."""
     nx, ny, nz = ceiling.shape
     for way in (1, -1):
         for i in range(0 if way > 0 else nx - 1, nx if way > 0 else -1, way):

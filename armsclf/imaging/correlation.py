@@ -44,7 +44,7 @@ def _window_derivatives(
     weight: Floats,
     per_weight: Floats,
 ) -> float:
-    """Return the weighted sum of r x |r|, and replace each window sum by the derivative with respect to it."""
+    """Return the weighted sum of r x |r|, and replace each window sum by the derivative by it."""
     total = 0.0
     for i in range(len(sums)):
         mean = sums[i] * per_weight[i]

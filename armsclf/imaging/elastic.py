@@ -1,43 +1,40 @@
 """The elastic warp: greedy, compositive ascent of local correlation, from coarse to fine."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from armsclf.arrays import Floats, Volume
 from armsclf.compiled import kernel
+from armsclf.imaging.atlas import brain_weight
 from armsclf.imaging.correlation import LocalCorrelation
 from armsclf.imaging.filters import smooth
-from armsclf.imaging.sampling import blur_for, compose, grid_of, regrid_field, resample
+from armsclf.imaging.sampling import blur_for, compose, field_of_view, grid_of, regrid_field, resample
 from armsclf.imaging.warp import Warp, unfold
 
-GAIN = 0.8
-UPDATE_SIGMA = 1.7
-FIELD_SIGMA = 0.55
+# Both in voxels of the current level. Smoothing the step makes the warp fluid; smoothing the field, elastic.
+_STEP_SIGMA = 1.7
+_FIELD_SIGMA = 0.55
+# Twice this gain matches no better, and makes maps less repeatable.
+_GAIN = 0.8
 _LONGEST_STEP = 0.7
 
 
-class Level(NamedTuple):
-    """The template at one voxel size, the weight of each voxel's match, and the number of steps."""
+def warp_elastic(t1: Volume, affine: Floats, levels: Sequence[tuple[Volume, int]]) -> Warp:
+    """Deform a template, placed in the scan by `affine`, until the two match.
 
-    template: Volume
-    weight: Floats
-    steps: int
-
-
-def warp_elastic(t1: Volume, affine: Floats, levels: Sequence[Level]) -> Warp:
-    """Deform the template, placed in the scan by `affine`, until the two match."""
-    grid = grid_of(levels[0].template)
+    `levels` holds the template in ever smaller voxels, each with its number of steps.
+    """
+    grid = grid_of(levels[0][0])
     field: Floats = np.zeros((3, *grid.shape), np.float32)
-    for template, weight, steps in levels:
+    for template, steps in levels:
         field, grid = regrid_field(field, grid, grid_of(template)), grid_of(template)
         moving = blur_for(t1, template.spacing[0] * np.cbrt(abs(np.linalg.det(affine))))
-        match = LocalCorrelation(template.data, weight)
+        match = LocalCorrelation(template.data, brain_weight(template) * field_of_view(t1, grid, affine))
         for _ in range(steps):
             _, force = match(resample(moving, grid, affine, field).data)
-            step = _limit(_smooth_field(force, UPDATE_SIGMA), GAIN)
-            field = _smooth_field(compose(field, step), FIELD_SIGMA)
+            step = _limit(_smooth_field(force, _STEP_SIGMA), _GAIN)
+            field = _smooth_field(compose(field, step), _FIELD_SIGMA)
     return Warp(grid, unfold(field), affine)
 
 

@@ -20,6 +20,12 @@ def smooth(data: NDArray[Any], sigma: ArrayLike) -> Floats:
     return _convolve(as_float32(data), *(_gaussian_taps(width) for width in np.broadcast_to(sigma, 3)))
 
 
+def neighbour_mean(data: Floats, sigma: Floats) -> Floats:
+    """The Gaussian mean of each voxel's neighbours, which does not share the voxel's own noise."""
+    own = np.prod([_gaussian_taps(width)[0] for width in sigma])
+    return np.asarray((smooth(data, sigma) - own * data) / (1 - own))
+
+
 def box_mean(data: NDArray[Any], radius: int) -> Floats:
     """Mean over the cube of 2 x radius + 1 voxels around each voxel."""
     taps = np.full(radius + 1, 1 / (2 * radius + 1), np.float32)

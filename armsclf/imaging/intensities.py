@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armsclf.arrays import Floats, Volume
+from armsclf.arrays import Booleans, Floats, Volume
 from armsclf.errors import ScanError
-from armsclf.imaging.filters import smooth
+from armsclf.imaging.filters import neighbour_mean, smooth
+from armsclf.imaging.prepare import NO_BRAIN
 from armsclf.imaging.priors import Priors
 
 _FEWEST_VOXELS = 30
+_FLUID_ML = 2.0
 
 
 @dataclass(frozen=True)
@@ -28,29 +30,36 @@ def measure_signals(t1: Volume, priors: Priors) -> TissueSignals:
     regions = (
         (priors.csf > 0.7) & (priors.depth > 12),
         (priors.grey > 0.8) & (priors.depth > 2),
-        priors.white > 0.95,
+        priors.white > 0.85,
     )
     csf, grey, white = (calm[region & (t1.data > 0)] for region in regions)
     if min(len(csf), len(grey), len(white)) < _FEWEST_VOXELS:
-        raise ScanError("No brain was found in the scan.")
+        raise ScanError(NO_BRAIN)
     medians = [float(np.median(values)) for values in (csf, grey, white)]
     if not medians[0] < medians[1] < 0.97 * medians[2]:
         raise ScanError(
-            "The scan is not T1-weighted, or no brain was found in it: where the template has fluid, grey and "
-            "white matter, its signals are {:.2f}, {:.2f} and {:.2f}, which should rise.".format(
+            "The scan is not T1-weighted, or no brain was found in it: where the template has fluid, grey "
+            "and white matter, its signals are {:.2f}, {:.2f} and {:.2f}, which should rise.".format(
                 *np.divide(medians, medians[2])
             )
         )
     contrast = medians[2] - medians[1]
     peaks = [
-        _peak(csf, float(np.percentile(csf, 20)), 0.2 * contrast),
-        _peak(grey, medians[1], 0.25 * contrast),
+        _darkest_fluid(t1, regions[0]),
+        _peak(grey, medians[1], 0.4 * contrast),
         _peak(white, medians[2], 0.2 * contrast),
     ]
     # Partial volume darkens white matter, so only its bright half shows the noise.
     brighter = t1.data[regions[2]] - peaks[2]
     spread = 1.4826 * float(np.median(brighter[brighter >= 0]))
     return TissueSignals(peaks[0], peaks[1], peaks[2], max(spread, 0.02 * contrast))
+
+
+def _darkest_fluid(t1: Volume, region: Booleans) -> float:
+    """The signal at the heart of the ventricles. Neighbours choose the voxels, so that noise cannot."""
+    region = region & (t1.data > 0)
+    around = neighbour_mean(t1.data, np.maximum(1.2 / t1.spacing, 0.6))[region]
+    return float(t1.data[region][np.argsort(around)[: round(_FLUID_ML / t1.voxel_ml)]].mean())
 
 
 def _peak(values: Floats, start: float, width: float) -> float:

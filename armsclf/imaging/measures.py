@@ -1,28 +1,28 @@
 """The quality measures of one processed scan."""
 
+from itertools import product
+
 import numpy as np
 
 from armsclf.arrays import Volume
-from armsclf.imaging.affine import brain_weight
 from armsclf.imaging.anatomy import Anatomy
+from armsclf.imaging.atlas import REACH_MM, atlas, brain_weight, on_mni_grid
 from armsclf.imaging.correlation import LocalCorrelation
 from armsclf.imaging.filters import dilate, erode
-from armsclf.imaging.prepare import background_noise
+from armsclf.imaging.native import NativeTissues
 from armsclf.imaging.sampling import blur_for, grid_of, resample
-from armsclf.imaging.template import atlas
-from armsclf.imaging.tissues import Tissues
 from armsclf.imaging.warp import Warp
 
 
 def measure_quality(
-    t1: Volume, anatomy: Anatomy, tissues: Tissues, ravens: Volume, warp: Warp
+    t1: Volume, anatomy: Anatomy, tissues: NativeTissues, ravens: Volume, warp: Warp
 ) -> dict[str, float]:
     """`tissues` are on the grid of `t1`, the scan as it was given."""
-    signals = anatomy.signals
+    signals, brain = anatomy.signals, blur_for(anatomy.stripped, warp.grid.affine[0, 0])
     measures = {
         "gm_ml": tissues.grey.total_ml,
-        "wm_ml": tissues.white.total_ml,
-        "csf_ml": tissues.csf.total_ml,
+        "wm_ml": tissues.white_ml,
+        "csf_ml": tissues.csf_ml,
         "voxel_mm": t1.spacing.max(),
         "noise": signals.spread / signals.white,
         "contrast": 1 - signals.grey / signals.white,
@@ -31,15 +31,22 @@ def measure_quality(
         "background_noise": background_noise(t1),
         "coverage": _coverage(anatomy),
         **_mask_errors(anatomy),
-        "affine_fit": _fit(
-            anatomy, Warp(grid_of(atlas().at(4.0)), np.zeros((3, 0, 0, 0), np.float32), warp.affine)
-        ),
-        "template_fit": _fit(anatomy, warp),
+        "affine_fit": _fit(resample(brain, warp.grid, warp.affine)),
+        "template_fit": _fit(warp.to_template(brain)),
         "stretch": np.linalg.cond(warp.affine[:3, :3]),
         **_warp_measures(warp),
         "volume_error": abs(ravens.total_ml / max(tissues.grey.total_ml, 1e-9) - 1),
     }
     return {name: round(float(value), 5) for name, value in measures.items()}
+
+
+def background_noise(t1: Volume) -> float:
+    """The SD of the air in the scan's corners, relative to the range of its signal."""
+    size = np.ceil(12 / t1.spacing).astype(int)
+    blocks = product(*((slice(n), slice(-n, None)) for n in size))
+    noise = np.median([t1.data[block].std() for block in blocks])
+    darkest, brightest = np.percentile(t1.data[::3, ::3, ::3], [1, 99])
+    return float(noise / max(brightest - darkest, 1e-30))
 
 
 def _bias(anatomy: Anatomy) -> float:
@@ -55,7 +62,7 @@ def _coverage(anatomy: Anatomy) -> float:
     signal = resample(anatomy.scan, grid_of(core), anatomy.affine).data > 0
     # Some tools that strip the skull zero the sulci too.
     signal = erode(dilate(signal, core.spacing, 4), core.spacing, 4)
-    return float(signal[core.data > atlas().REACH_MM + 3].mean())
+    return float(signal[core.data > REACH_MM + 3].mean())
 
 
 def _mask_errors(anatomy: Anatomy) -> dict[str, float]:
@@ -68,17 +75,15 @@ def _mask_errors(anatomy: Anatomy) -> dict[str, float]:
     }
 
 
-def _fit(anatomy: Anatomy, warp: Warp) -> float:
+def _fit(brain: Volume) -> float:
     """Local correlation with the atlas at 4 mm, which is one yardstick for every resolution and option."""
     template = atlas().at(4.0)
-    warped = warp.to_template(blur_for(anatomy.stripped, warp.grid.affine[0, 0]))
-    coarse = resample(blur_for(warped, 4.0), grid_of(template))
-    score, _ = LocalCorrelation(template.data, brain_weight(template, 0.0))(coarse.data)
+    score, _ = LocalCorrelation(template.data, brain_weight(template))(on_mni_grid(brain, 4.0).data)
     return float(np.sqrt(max(score, 0)))
 
 
 def _warp_measures(warp: Warp) -> dict[str, float]:
-    inside = resample(atlas().reach, warp.grid).data > atlas().REACH_MM
+    inside = resample(atlas().reach, warp.grid).data > REACH_MM
     return {
         "warp_roughness": float(np.log(np.maximum(warp.jacobian[inside], 0.01)).std()),
         "folded_voxels": np.count_nonzero(warp.jacobian <= 0),

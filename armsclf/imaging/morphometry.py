@@ -3,26 +3,29 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from armsclf.arrays import Volume
-from armsclf.imaging.anatomy import find_anatomy
-from armsclf.imaging.measures import measure_quality
-from armsclf.imaging.quality import Quality, judge
+from armsclf.errors import ScanError
+from armsclf.imaging.anatomy import Anatomy, find_anatomy
+from armsclf.imaging.atlas import on_mni_grid
+from armsclf.imaging.measures import background_noise, measure_quality
+from armsclf.imaging.native import to_native
+from armsclf.imaging.prepare import prepare_mask
+from armsclf.imaging.quality import NOISY_BACKGROUND, Quality, judge
 from armsclf.imaging.registration import register
 from armsclf.imaging.sampling import grid_of
-from armsclf.imaging.template import Template, on_mni_grid
+from armsclf.imaging.template import Template
 from armsclf.imaging.warp import Warp, ravens_map
 from armsclf.settings.imaging import ImagingSettings
-
-# Raise it with any change that alters a map: stored maps of another version are made again.
-METHOD_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False)
 class Morphometry:
-    """`mask`, `labels` (1 grey, 2 white, 3 fluid) and `grey` are on the scan's grid, `ravens` on the template's."""
+    """`ravens` is on the template's grid. The other images are on the scan's, in its axis order.
+
+    `labels` are 1 for grey matter, 2 for white matter and 3 for fluid.
+    """
 
     mask: Volume
     labels: Volume
@@ -37,25 +40,37 @@ def ravens_from_t1(
 ) -> Morphometry:
     """Turn one T1 scan into a grey-matter map whose sum is the scan's grey-matter volume.
 
-    A scan that fails quality control still gives its result. One that gives none raises `ScanError`.
+    `brain_mask`, on any grid, replaces the automatic mask. A scan that fails quality control still gives
+    its result. One that gives none raises `ScanError`.
     """
+    mask = None if brain_mask is None else prepare_mask(brain_mask)
     with threadpool_limits(1):
-        anatomy = find_anatomy(t1, brain_mask)
-        if settings.register_on == "tissues":
-            moving, fixed = anatomy.tissues.as_image(), _tissue_image(template.source, template.resolution)
-        else:
-            moving, fixed = anatomy.stripped, template.t1
+        anatomy = _anatomy_or_cause(t1, mask)
+        moving, fixed = _images_to_match(anatomy, template, settings)
         warp = register(moving, anatomy.affine, fixed, settings.registration)
         ravens = ravens_map(anatomy.tissues.grey, warp)
-        tissues = anatomy.tissues.resampled(grid_of(t1))
-        quality = judge(measure_quality(t1, anatomy, tissues, ravens, warp), own_mask=brain_mask is not None)
-    labels = tissues.labels
-    mask = (labels > 0).astype(np.uint8)
-    return Morphometry(
-        Volume(mask, t1.affine), Volume(labels, t1.affine), tissues.grey, ravens, warp, quality
-    )
+        native = to_native(anatomy.tissues, grid_of(t1), mask)
+        quality = judge(measure_quality(t1, anatomy, native, ravens, warp), own_mask=mask is not None)
+    return Morphometry(native.mask, native.labels, native.grey, ravens, warp, quality)
+
+
+def _anatomy_or_cause(t1: Volume, mask: Volume | None) -> Anatomy:
+    try:
+        return find_anatomy(t1, mask)
+    except ScanError as error:
+        if mask is None and background_noise(t1) > NOISY_BACKGROUND.fail:
+            raise ScanError(f"{error} {NOISY_BACKGROUND.reason}") from error
+        raise
+
+
+def _images_to_match(
+    anatomy: Anatomy, template: Template, settings: ImagingSettings
+) -> tuple[Volume, Volume]:
+    if settings.register_on == "tissues":
+        return anatomy.tissues.as_image(), _tissue_image(template)
+    return anatomy.stripped, template.t1
 
 
 @lru_cache(maxsize=1)
-def _tissue_image(template: Volume, resolution: float) -> Volume:
-    return on_mni_grid(find_anatomy(template).tissues.as_image(), resolution)
+def _tissue_image(template: Template) -> Volume:
+    return on_mni_grid(find_anatomy(template.source).tissues.as_image(), template.resolution)

@@ -1,12 +1,9 @@
-"""From a scan's measures to its status, and the outliers of a cohort."""
+"""From a scan's measures to its status."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
-from typing import TYPE_CHECKING, Literal, NamedTuple
-
-if TYPE_CHECKING:
-    pass
+from typing import Literal, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -19,7 +16,7 @@ class Quality:
 
 
 class Limit(NamedTuple):
-    """A scan warns, then fails, as a measure goes past these two values in the direction from first to second."""
+    """A scan warns, then fails, as a measure passes first `warn` and then `fail`."""
 
     measure: str
     warn: float
@@ -30,14 +27,16 @@ class Limit(NamedTuple):
         return not (value <= limit if self.fail > self.warn else value >= limit)
 
 
+NOISY_BACKGROUND = Limit(
+    "background_noise",
+    0.08,
+    0.12,
+    "The background is noisy, as in MP2RAGE, which defeats the brain mask. "
+    "Give a denoised scan, or your own masks with --brain-masks.",
+)
 # Causes come before their effects.
 LIMITS = (
-    Limit(
-        "background_noise",
-        0.08,
-        0.12,
-        "The background is noisy, as in MP2RAGE, which defeats the brain mask. Give a denoised scan or your own mask.",
-    ),
+    NOISY_BACKGROUND,
     Limit("coverage", 0.997, 0.99, "The brain is cut off: the scan covers only {:.1%} of it."),
     Limit("voxel_mm", 2.6, inf, "The voxels are {:.1f} mm long, too coarse to resolve the cortex."),
     Limit("contrast_to_noise", 2.5, 1.5, "Grey and white matter differ by only {:.1f} times the noise."),
@@ -48,14 +47,16 @@ LIMITS = (
         "affine_fit",
         0.55,
         0.5,
-        "The scan does not line up with the template (affine fit {:.2f}). Check that it is a T1 scan and that its header gives the right orientation.",
+        "The scan does not line up with the template (affine fit {:.2f}). "
+        "Check that it is a T1 scan and that its header gives the right orientation.",
     ),
     Limit("template_fit", 0.75, 0.7, "The warped brain does not match the template (fit {:.2f})."),
     Limit(
         "stretch",
         1.4,
         1.6,
-        "The brain is {:.1f} times as stretched along one axis as along another. Check the header's voxel size.",
+        "The brain is {:.1f} times as stretched along one axis as along another. "
+        "Check the header's voxel size.",
     ),
     Limit("gm_ml", 400, 250, "There are only {:.0f} ml of grey matter."),
     Limit("gm_ml", 1150, 1400, "There are {:.0f} ml of grey matter, too much for a human brain."),
@@ -68,7 +69,7 @@ _MOST_REASONS = 3
 
 def judge(measures: Mapping[str, float], own_mask: bool = False) -> Quality:
     """Compare the measures with their limits. With the user's own mask, the background does not matter."""
-    limits = [limit for limit in LIMITS if not (own_mask and limit.measure == "background_noise")]
+    limits = [limit for limit in LIMITS if not (own_mask and limit is NOISY_BACKGROUND)]
     failed = [limit for limit in limits if limit.passed_by(measures[limit.measure], limit.fail)]
     warned = [limit for limit in limits if limit.passed_by(measures[limit.measure], limit.warn)]
     reasons = [limit.reason.format(measures[limit.measure]) for limit in failed or warned]

@@ -1,27 +1,29 @@
 """The warp from a segmented brain to the template."""
 
+from typing import Literal
+
 from armsclf.arrays import Floats, Volume
-from armsclf.imaging.affine import AffineFit, brain_weight
-from armsclf.imaging.elastic import Level, warp_elastic
-from armsclf.imaging.sampling import field_of_view, grid_of
+from armsclf.imaging.affine import refine_affine
+from armsclf.imaging.atlas import on_mni_grid
+from armsclf.imaging.elastic import warp_elastic
 from armsclf.imaging.syn import warp_syn
-from armsclf.imaging.template import on_mni_grid
 from armsclf.imaging.warp import Warp
 
-STEPS = {4: 15, 2: 40, 1: 15}
-RIM = 0.0
+_STEPS_BY_SHRINK_FACTOR = {4: 15, 2: 40, 1: 15}
+_COARSEST_MM = 8
 
 
-def register(brain: Volume, affine: Floats, template: Volume, method: str = "elastic") -> Warp:
+def register(
+    brain: Volume, affine: Floats, template: Volume, method: Literal["elastic", "syn"] = "elastic"
+) -> Warp:
     """Warp a brain without skull to a template on the maps' grid, after refitting the affine to it."""
-    _, affine = AffineFit(brain, on_mni_grid(template, 4.0)).refine(affine, 20)
+    affine = refine_affine(brain, affine, on_mni_grid(template, 4.0))
     if method == "syn":
         return warp_syn(brain, affine, template)
-    levels = []
-    for factor, steps in STEPS.items():
-        spacing = factor * float(template.spacing[0])
-        if spacing <= 8:
-            level = on_mni_grid(template, spacing)
-            seen = field_of_view(brain, grid_of(level), affine)
-            levels.append(Level(level, brain_weight(level, RIM) * seen, steps))
+    spacing = float(template.spacing[0])
+    levels = [
+        (on_mni_grid(template, factor * spacing), steps)
+        for factor, steps in _STEPS_BY_SHRINK_FACTOR.items()
+        if factor * spacing <= _COARSEST_MM
+    ]
     return warp_elastic(brain, affine, levels)

@@ -34,6 +34,14 @@ def corners(grid: Grid) -> Floats:
     return np.asarray(apply_affine(grid.affine, list(product(*((0, n - 1) for n in grid.shape)))))
 
 
+def block_around(points: Floats, grid: Grid) -> tuple[slice, ...]:
+    """The part of a grid that holds these points, given in millimetres."""
+    voxels = apply_affine(np.linalg.inv(grid.affine), points)
+    low = np.clip(np.floor(voxels.min(axis=0)), 0, grid.shape)
+    high = np.clip(np.ceil(voxels.max(axis=0)) + 1, 0, grid.shape)
+    return tuple(slice(int(start), int(stop)) for start, stop in zip(low, high, strict=True))
+
+
 def blur_for(volume: Volume, spacing: ArrayLike) -> Volume:
     """Blur an image as if it had been scanned with larger voxels."""
     sigma = 0.42 * np.sqrt(np.maximum(np.square(spacing / volume.spacing) - 1, 0))
@@ -65,7 +73,9 @@ def shrink(volume: Volume, spacing: ArrayLike) -> Volume:
     counts = np.ceil(volume.data.shape / factors - 1e-3).astype(int)
     start = (np.array(volume.data.shape) - 1 - (counts - 1) * factors) / 2
     grid = Grid((counts[0], counts[1], counts[2]), volume.affine @ from_matvec(np.diag(factors), start))
-    return resample(blur_for(volume, spacing), grid)
+    # As much blur as averaging over the new voxel would give, less what interpolation adds anyway.
+    sigma = np.sqrt(np.maximum((factors**2 - 1) / 12 - 1 / 6, 0))
+    return resample(Volume(smooth(volume.data, sigma), volume.affine), grid)
 
 
 def regrid_field(field: Floats, source: Grid, target: Grid) -> Floats:

@@ -1,33 +1,29 @@
 """Segmentation into fractions of grey matter, white matter and fluid.
 
-A voxel holds one tissue or a mixture of two. Its intensity gives each of the six cases a likelihood, and
-the atlas and its neighbours give the prior. The result is the expected fraction of each tissue.
+A voxel holds one tissue, or grey matter mixed with another. Its intensity gives each of these five cases a
+likelihood, and the atlas and its neighbours give the prior. The result is each tissue's expected fraction.
 """
 
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import NDArray
 
 from armsclf.arrays import Floats, Integers, Volume
-from armsclf.cohort.images import Grid
 from armsclf.compiled import kernel
 from armsclf.imaging.brain import Brain
 from armsclf.imaging.filters import smooth
 from armsclf.imaging.intensities import TissueSignals
 from armsclf.imaging.priors import Priors
-from armsclf.imaging.sampling import resample
 
 GREY, WHITE, CSF = 1, 2, 3
-_BINS = 1024
-_CASES = np.array(list(combinations_with_replacement(range(3), 2)))
-ROUNDS = 3
-FLOOR = 0.1
-ATLAS_POWER = 0.5
-MIX = 2.0
-GSPREAD = 1.0
-NSIG = 1.0
+# The two tissues of each case, as rows of (grey, white, fluid).
+_CASES = np.array([(0, 0), (1, 1), (2, 2), (0, 1), (0, 2)])
+# Where two tissues are equally likely, the odds of their mixture against either alone. At this value, added
+# noise neither adds grey matter to real scans nor takes it away.
+_MIXTURE_ODDS = 9.0
+_ROUNDS = 3
+_INTENSITY_BINS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,57 +45,52 @@ class Tissues:
 
     def as_image(self) -> Volume:
         """The 2009 paper's image for registration, fluid 10, grey 150 and white 250, divided by 250."""
-        image = 0.04 * self.csf.data + 0.6 * self.grey.data + self.white.data
-        return Volume(image, self.grey.affine)
-
-    def resampled(self, grid: Grid) -> "Tissues":
-        """The fractions on another grid, to the nearest 1/1024, which halves a compressed file."""
-        moved = [resample(tissue, grid).data for tissue in (self.grey, self.white, self.csf)]
-        inside = moved[0] + moved[1] + moved[2] >= 0.5
-        for data in moved:
-            data *= inside
-            data[inside] = np.round(1024 * data[inside]) / 1024
-        return Tissues(*(Volume(data, grid.affine) for data in moved))
+        return Volume(0.04 * self.csf.data + 0.6 * self.grey.data + self.white.data, self.grey.affine)
 
 
 def segment(t1: Volume, brain: Brain, priors: Priors, signals: TissueSignals) -> Tissues:
-    """Estimate tissue fractions in a bias-corrected scan. What is in the mask but not brain counts as fluid."""
+    """Estimate tissue fractions in a bias-corrected scan. Dura and vessels in the mask count as fluid."""
     inside = np.flatnonzero(brain.mask)
-    grid = np.linspace(signals.csf - 2 * signals.spread, signals.white + 2 * signals.spread, _BINS)
-    bins = np.clip((t1.data.ravel()[inside] - grid[0]) / (grid[1] - grid[0]) + 0.5, 0, _BINS - 1).astype(
-        np.intp
+    levels = np.linspace(
+        signals.csf - 2 * signals.spread, signals.white + 2 * signals.spread, _INTENSITY_BINS
     )
-    likelihood, first_share = _case_tables(grid, signals)
-    share = brain.share.ravel()[inside]
-    expected = np.stack(
-        [(p.ravel()[inside] + FLOOR) ** ATLAS_POWER for p in (priors.grey, priors.white, priors.csf)]
-    )
+    nearest_level = np.rint((t1.data.take(inside) - levels[0]) / (levels[1] - levels[0]))
+    bins = np.clip(nearest_level, 0, _INTENSITY_BINS - 1).astype(np.intp)
+    likelihood, first_share = _case_tables(levels, signals)
+    # The atlas only tips the balance: it must not put back the grey matter that a patient has lost.
+    by_atlas = np.sqrt(np.stack([p.take(inside) for p in (priors.grey, priors.white, priors.csf)]) + 0.1)
 
     grey, white = np.zeros((2, *t1.data.shape), np.float32)
-    prior = expected
-    for remaining in reversed(range(ROUNDS)):
+    for done in range(_ROUNDS):
+        prior = by_atlas * _neighbours(grey, white, inside, t1.spacing) if done else by_atlas
         fractions = _expected_fractions(bins, prior, likelihood, first_share, _CASES)
-        grey.ravel()[inside], white.ravel()[inside] = fractions[:2] * share
-        if remaining:
-            near = [
-                smooth(tissue, np.maximum(NSIG / t1.spacing, 0.6)).ravel()[inside] for tissue in (grey, white)
-            ]
-            prior = expected * (np.stack([*near, 1 - near[0] - near[1]]) + np.float32(0.01))
+        grey.ravel()[inside], white.ravel()[inside] = fractions[:2] * brain.share.take(inside)
+
+    # Away from the atlas's grey matter, as around the ventricles, what looks grey is white matter and fluid.
+    false_grey = grey * np.clip((0.35 - smooth(priors.grey, 2.0 / t1.spacing)) / 0.2, 0, 1)
+    grey -= false_grey
+    white += false_grey * ((signals.grey - signals.csf) / (signals.white - signals.csf))
     csf = np.maximum(brain.mask - grey - white, 0)
     return Tissues(*(Volume(tissue, t1.affine) for tissue in (grey, white, csf)))
 
 
-def _case_tables(intensities: Floats, signals: TissueSignals) -> tuple[Floats, Floats]:
+def _neighbours(grey: Floats, white: Floats, inside: Integers, spacing: Floats) -> Floats:
+    """The share of each tissue around each voxel, (3, voxels), which is never quite 0."""
+    near_grey, near_white = (
+        smooth(each, np.maximum(1 / spacing, 0.6)).take(inside) for each in (grey, white)
+    )
+    return np.stack([near_grey, near_white, 1 - near_grey - near_white]) + np.float32(0.01)
+
+
+def _case_tables(levels: Floats, signals: TissueSignals) -> tuple[Floats, Floats]:
     """For each intensity and case: the likelihood, and the expected share of the case's first tissue."""
     means = np.array([signals.grey, signals.white, signals.csf])
     shares = (np.arange(64) + 0.5) / 64
     mixed = means[_CASES[:, :1]] * shares + means[_CASES[:, 1:]] * (1 - shares)
-    spread = signals.spread * np.array([GSPREAD, 1, 1, 1, 1, 1])[:, None]
-    density = np.exp(-0.5 * ((intensities[:, None, None] - mixed) / spread) ** 2) / spread + 1e-20
-    # Two different tissues can be drawn in either order.
-    ways = np.where(_CASES[:, 0] == _CASES[:, 1], 1, MIX)
-    likelihood = ways * density.mean(axis=2)
-    return likelihood.astype(np.float32), ((density * shares).sum(2) / density.sum(2)).astype(np.float32)
+    density = np.exp(-0.5 * ((levels[:, None, None] - mixed) / signals.spread) ** 2) + 1e-20
+    likelihood = np.where(_CASES[:, 0] == _CASES[:, 1], 1, _MIXTURE_ODDS) * density.mean(axis=2)
+    first_share = (density * shares).sum(axis=2) / density.sum(axis=2)
+    return likelihood.astype(np.float32), first_share.astype(np.float32)
 
 
 @kernel

@@ -55,8 +55,8 @@ class Warp:
                 by_index[axis, n] * indices[n].astype(np.float32) + by_field[axis, n] * self.displacement[n]
                 for n in range(3)
             )
-            # Steps of 1/256 mm halve the compressed file.
-            vectors[..., 0, axis] = np.round(256 * RAS_TO_LPS[axis] * shift) / 256
+            # Steps of 1/64 mm halve the compressed file.
+            vectors[..., 0, axis] = np.round(64 * RAS_TO_LPS[axis] * shift) / 64
         image = nib.Nifti1Image(vectors, self.grid.affine)
         image.set_qform(self.grid.affine, "scanner")
         image.set_sform(self.grid.affine, "scanner")

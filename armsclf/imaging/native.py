@@ -1,0 +1,46 @@
+"""The segmentation, back on the grid that the scan was stored on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from nibabel.affines import from_matvec
+
+from armsclf.arrays import Volume
+from armsclf.cohort.images import Grid
+from armsclf.imaging.sampling import block_around, corners, grid_of, resample
+from armsclf.imaging.tissues import CSF, Tissues
+
+
+@dataclass(frozen=True, eq=False)
+class NativeTissues:
+    mask: Volume
+    labels: Volume
+    grey: Volume
+    white_ml: float
+
+    @property
+    def csf_ml(self) -> float:
+        return self.mask.total_ml - self.grey.total_ml - self.white_ml
+
+
+def to_native(tissues: Tissues, grid: Grid, given_mask: Volume | None = None) -> NativeTissues:
+    """Resample the tissues on the scan's own grid. A mask that the user gave comes back voxel for voxel."""
+    # Only the block around the brain is resampled: at 0.5 mm a whole image takes 0.4 GB.
+    block = block_around(corners(grid_of(tissues.grey)), grid)
+    x, y, z = (part.stop - part.start for part in block)
+    small = Grid((x, y, z), grid.affine @ from_matvec(np.eye(3), [part.start for part in block]))
+    moved = Tissues(*(resample(tissue, small) for tissue in (tissues.grey, tissues.white, tissues.csf)))
+
+    labels, grey = np.zeros(grid.shape, np.uint8), np.zeros(grid.shape, np.float32)
+    labels[block] = moved.labels
+    if given_mask is not None:
+        labels[labels == 0] = CSF
+        labels *= resample(given_mask, grid).data > 0.5
+    inside = labels[block] > 0
+    # Steps of 1/1024 halve the compressed file.
+    grey[block] = np.round(1024 * moved.grey.data) / 1024 * inside
+    white_ml = Volume(moved.white.data * inside, small.affine).total_ml
+    mask = (labels > 0).view(np.uint8)
+    return NativeTissues(
+        Volume(mask, grid.affine), Volume(labels, grid.affine), Volume(grey, grid.affine), white_ml
+    )
