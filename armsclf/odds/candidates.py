@@ -93,7 +93,8 @@ class Finding:
                 "negative": candidate.levels[1 - one_is_positive],
             }
         elif self.roc:
-            definition["seen"] = (self.roc.values.min(), self.roc.values.max())
+            values = self.roc.values
+            definition["codes" if len(values) == 2 else "seen"] = (values.min(), values.max())
         ratios = dict(zip(("lr_positive", "lr_negative"), self.ratios, strict=True))
         return Predictor.model_validate(
             {"name": candidate.name, "published": candidate.published is not None, **definition, **ratios}

@@ -29,7 +29,8 @@ class _Stored(BaseModel):
 class Predictor(_Stored):
     """A finding is positive by `rule` and `cutoff` if it is a number, or by `positive` if it is text.
 
-    `seen` is the range of the numbers that the model was fitted on. `published` ratios are never shrunk.
+    `seen` is the range of the numbers that the model was fitted on or, if there were just two, `codes` holds
+    them. `published` ratios are never shrunk.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Predictor(_Stored):
     lr_negative: PositiveFloat
     published: bool = False
     seen: tuple[float, float] | None = None
+    codes: tuple[float, float] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -141,6 +143,7 @@ class RiskModel(_Stored):
     stages: tuple[Stage, ...] = ()
     imaging: ImagingRatio | None = None
     cohort_hash: str | None = None
+    simulated: bool = False
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -97,5 +97,5 @@ def _check_folds(folds: Integers, events: Booleans) -> None:
         if side.sum() - np.bincount(folds[side], minlength=1).max() < 2:
             raise InputError(
                 f"Once a fold is held out, fewer than 2 people {name} the event are left to learn from. "
-                "Add people, or use folds that do not gather them in one site or family."
+                "Add people, or use more folds, or folds that do not gather them in one site or family."
             )

@@ -17,6 +17,7 @@ FIGURES = ("probabilities", "roc", "calibration", "decision", "ratios", "predict
 def fitted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("risk")
     rows = clinical_rows().rename(columns={"gaf": MARKUP}).replace({"drug_use": {"yes": MARKUP}})
+    rows["sex"] = 1 + (rows["sex"] == "F")
     stages = {"history": ["sex", "drug_use"], MARKUP: ["panss", MARKUP]}
     return armsclf.risk_fit(
         saved(rows, folder / "a.tsv"), folder / "out", outcome="transition", stage=stages, seed=7
@@ -76,7 +77,7 @@ def test_the_calculator_agrees_with_python(fitted, page, tmp_path, imaging):
     advised = set()
     for prior in (0.03, model.prior, 0.6) * 6:
         typed = {
-            one.name: random.choice(one.positive + one.negative or one.cutoff + np.arange(-1, 2))
+            one.name: random.choice(one.codes or one.positive + one.negative or one.cutoff + np.arange(-1, 2))
             for one in predictors
         } | {"scan": round(random.normal(), 2)}
         typed = {name: value if random.random() < 0.6 else None for name, value in typed.items()}

@@ -74,7 +74,7 @@ def test_another_coding_of_sex_is_refused(tmp_path):
     armsclf.risk_fit(
         saved(rows.assign(sex=1 + (rows["sex"] == "F")), tmp_path / "a.tsv"), tmp_path / "out", **FIT
     )
-    with pytest.raises(armsclf.InputError, match="fitted on 1 to 2"):
+    with pytest.raises(armsclf.InputError, match="only the codes 1 and 2"):
         apply(tmp_path / "out", rows.assign(sex=0 + (rows["sex"] == "F")), tmp_path)
 
 

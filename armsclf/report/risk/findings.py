@@ -54,7 +54,7 @@ def headline(content: RiskContent) -> Statement:
 def qualifications(content: RiskContent) -> list[Statement]:
     if content.events is None:
         return [*_prior(content), _advice(content)]
-    particular = _of_a_fit(content) if content.is_fit else iter([_advice(content)])
+    particular = _of_a_fit(content) if content.is_fit else iter([_level(content), _advice(content)])
     return [
         _accuracy(content.metrics),
         *_imaging(content.metrics),
@@ -76,12 +76,21 @@ def _accuracy(metrics: dict[str, Any]) -> Statement:
     return Statement("Probabilities", text, weak)
 
 
+def _level(content: RiskContent) -> Statement:
+    observed = content.metrics["n_events"] / content.metrics["n_validated"]
+    return Statement(
+        "Level of risk",
+        f"The mean probability is {percent(content.risks.probability.mean())}, "
+        f"and {percent(observed)} had the event.",
+    )
+
+
 def _of_a_fit(content: RiskContent) -> Iterator[Statement]:
     metrics, ridge = content.metrics, content.metrics["ridge"]
     yield Statement(
         "In-sample",
         f"On the people it was fitted to, the AUC is {number(metrics['apparent_auc'])}. "
-        "That figure is optimistic: report the cross-validated one.",
+        "Such figures are usually optimistic: report the cross-validated one.",
     )
     yield Statement(
         "Ridge logistic regression",

@@ -175,7 +175,7 @@ def _test_cells(record: Record) -> list[Cell]:
 
 
 def _ratio_cells(log_ratios: Floats) -> list[Cell]:
-    return [Cell(number(ratio)) for ratio in np.exp(log_ratios)]
+    return [Cell(number(ratio) if ratio >= 0.1 else f"{ratio:.2g}") for ratio in np.exp(log_ratios)]
 
 
 def _bounds(record: Record, key: str) -> Any:

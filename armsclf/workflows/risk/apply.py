@@ -78,7 +78,7 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
         else:
             notes.append("There is no validation: without the SVM's training people, an outcome is lacking.")
 
-    metrics |= {"simulated": is_simulated(table), "settings": settings.model_dump()}
+    metrics |= {"simulated": saved.simulated or is_simulated(table), "settings": settings.model_dump()}
     content = RiskContent(plain(metrics), local, {"probabilities": probabilities}, risks, events)
     inputs = table_inputs(table, people, [*findings, settings.outcome, settings.follow_up]) | {"model": model}
     if settings.imaging:
@@ -132,16 +132,21 @@ def _read_text(people: People, name: str, predictor: odds.Predictor) -> pd.Serie
 
 def _read_numbers(people: People, name: str, predictor: odds.Predictor, notes: list[str]) -> pd.Series:
     numbers, column = people.numbers(name), people.column(name)
-    least, most = predictor.seen or (-math.inf, math.inf)
-    # Some new values always lie a little outside. Another unit or coding puts them far out.
-    margin = 0 if column.is_sex else (most - least) / 2
-    if outside := np.flatnonzero((numbers < least - margin) | (numbers > most + margin)).tolist():
-        found = (
-            f"Column '{name}' has {column.cite(outside)}, but the model was fitted on {least:g} to {most:g}."
-        )
-        if column.is_sex:
-            raise InputError(f"{found} Code it as the model's table did.")
-        notes.append(f"{found} Check the units and the coding.")
+    if codes := predictor.codes:
+        if unknown := np.flatnonzero(numbers.notna() & ~numbers.isin(codes)).tolist():
+            raise InputError(
+                f"Column '{name}' has {column.cite(unknown)}, "
+                f"but the model knows only the codes {codes[0]:g} "
+                f"and {codes[1]:g}. Code it alike or, if it is a count, delete its codes from the model."
+            )
+    elif predictor.seen:
+        least, most = predictor.seen
+        # Some new values always lie a little outside. Another unit puts them far out.
+        if outside := np.flatnonzero((numbers - (least + most) / 2).abs() > most - least).tolist():
+            notes.append(
+                f"Column '{name}' has {column.cite(outside)}, but the model was fitted on {least:g} to "
+                f"{most:g}. Check the units."
+            )
     return numbers
 
 

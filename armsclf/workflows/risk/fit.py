@@ -49,7 +49,8 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
         HELD_OUT: odds.assess_combinations(validation.held_out, settings),
         APPARENT: odds.assess_combinations(validation.apparent, settings),
     }
-    model = _saved_model(validation.fit, study, settings)
+    simulated = is_simulated(table) or bool(study.analysis and study.analysis.metrics.get("simulated"))
+    model = _saved_model(validation.fit, study, settings, simulated)
 
     probabilities = tables.probability_table(study.outcomes.ids, held_out).join(
         tables.staging_table(held_out)
@@ -65,7 +66,6 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
         "combinations": tables.combination_table(combinations),
         "comparisons": tables.comparison_table(combinations),
     }
-    simulated = is_simulated(table) or bool(study.analysis and study.analysis.metrics.get("simulated"))
     metrics = (
         _performance(study, held_out, apparent, ridge)
         | _at_threshold(*(one.each[-1] for one in combinations.values()))
@@ -136,11 +136,12 @@ def _families(
     return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
 
 
-def _saved_model(fit: odds.Fit, study: _Study, settings: RiskFitSettings) -> odds.RiskModel:
+def _saved_model(fit: odds.Fit, study: _Study, settings: RiskFitSettings, simulated: bool) -> odds.RiskModel:
     model, outcomes = fit.model(), study.outcomes
     return model.model_copy(
         update={
             "outcome": outcomes.definition,
+            "simulated": simulated,
             "cohort_hash": outcomes.cohort_hash,
             # Leaving out those who left early keeps every event, so the rate among the rest is too high.
             "prior": settings.prior or outcomes.kaplan_meier or model.prior,
