@@ -104,11 +104,9 @@ def row_fingerprints(features: pd.DataFrame) -> list[str]:
 
 def _read_features(plan: Plan) -> Inputs:
     training, unlabelled = plan.selection.training, plan.selection.unlabelled
-    fingerprints = pd.Series(row_fingerprints(training.features), index=training.ids).loc[lambda x: x != ""]
-    repeated = fingerprints[fingerprints.duplicated(keep=False)]
-    _refuse_twins([list(ids) for ids in repeated.groupby(repeated).groups.values()], "features")
     table = pd.concat([training.features, unlabelled.features])
-    return Inputs(plan, table.to_numpy(float), list(fingerprints), feature_names=list(table.columns))
+    fingerprints = list(filter(None, row_fingerprints(training.features)))
+    return Inputs(plan, table.to_numpy(float), fingerprints, feature_names=list(table.columns))
 
 
 def _read_maps(
@@ -138,7 +136,7 @@ def _read_maps(
 
     of_maps = {who: facts[who].fingerprint for who in plan.ids}
     of_scans = {who: found for who in plan.ids if (found := sidecar_of(maps[who]).get("ScanFingerprint"))}
-    _refuse_twins(duplicate_images(of_scans) or duplicate_images(of_maps), "image")
+    _refuse_twins(duplicate_images(of_scans) or duplicate_images(of_maps))
     trained = plan.selection.training.ids
     measures = [states[who].measures if states else {"gm_ml": facts[who].total_ml} for who in trained]
     return Inputs(
@@ -152,11 +150,11 @@ def _read_maps(
     )
 
 
-def _refuse_twins(groups: list[list[str]], what: str) -> None:
+def _refuse_twins(groups: list[list[str]]) -> None:
     if groups:
         raise InputError(
             *(
-                f"{listing(group)} have the same {what}, which would leak across folds. "
+                f"{listing(group)} have the same image, which would leak across folds. "
                 "Mend the data, or leave all but one of them out with --exclude."
                 for group in groups
             )
