@@ -73,10 +73,10 @@ class Search:
 
     def _correct(self, train: Booleans, labels: Integers) -> Floats:
         """1 where a candidate is right, of shape (vectors, candidates, people outside the training set)."""
-        truth = labels[:, ~train]
+        truth = labels[:, ~train].astype(np.int16)
         solutions = solve_grid(self.projection(train), labels, self.n_classes, self.grid, SEARCH_TOLERANCE)
         correct = [decide(each.values, self.n_classes, self.settings.rule) == truth for each in solutions]
-        return np.array(correct).reshape(-1, *truth.shape).transpose(1, 0, 2).astype(np.float32)
+        return np.array(correct, np.float32).reshape(-1, *truth.shape).transpose(1, 0, 2)
 
     def choose(self, holdouts: Sequence[Holdout], labels: Integers) -> Integers:
         """The winners of the inner folds as indices into `candidates`, of shape (holdouts, vectors)."""

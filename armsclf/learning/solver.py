@@ -9,12 +9,13 @@ No problem's arithmetic depends on its team.
 from math import prod
 
 import numpy as np
-from numba import njit
 
 from armsclf.arrays import Floats, Integers
+from armsclf.compiled import exact_kernel
 from armsclf.learning.lanes import LANES, count_from, largest, load, ranked, smallest, spread, store, where
 
-_TEAM = 16
+_TEAM = 32
+_OVERSHOOT = np.float32(1.15)  # steps a little past each minimum converge sooner
 _MOST_STEPS = 10_000_000
 _ZERO = np.float32(0)
 _FLAT = np.float32(1e-6)  # the curvature between two identical people
@@ -35,7 +36,7 @@ def aligned_zeros(*shape: int) -> Floats:
     return memory[start : start + prod(shape)].reshape(shape)
 
 
-@njit(cache=True, error_model="numpy")
+@exact_kernel
 def _add_expansion(
     kernel: Floats, offset: int, coefficients: Floats, sign: np.float32, totals: Floats
 ) -> None:
@@ -48,11 +49,25 @@ def _add_expansion(
             store(totals, problem, column, load(totals, problem, column) + spread(sign) * total)
 
 
-@njit(cache=True, error_model="numpy")
+@exact_kernel
+def _measure_reach(kernel: Floats, reach: Floats) -> None:
+    """reach[i, j] is the step between two people for each unit by which their errors differ."""
+    diagonal = len(reach) - 1  # a spare row
+    for i in range(len(kernel)):
+        reach[diagonal, i] = kernel[i, i]
+    for i in range(len(kernel)):
+        for column in range(0, reach.shape[1], LANES):
+            shared = load(kernel, i, column)
+            curvature = spread(kernel[i, i]) + load(reach, diagonal, column) - (shared + shared)
+            curvature = where(curvature < spread(_FLAT), spread(_FLAT), curvature)
+            store(reach, i, column, spread(_OVERSHOOT) / curvature)
+
+
+@exact_kernel
 def _optimise(
     kernel: Floats,
-    diagonal: Floats,
-    work: Floats,
+    reach: Floats,
+    team: Floats,
     slack: np.float32,
     tolerance: np.float32,
     active: Integers,
@@ -61,31 +76,30 @@ def _optimise(
 ) -> None:
     """Step the `active` problems of a team until their errors agree within `tolerance`.
 
-    `work` holds each problem's errors, and its upper and lower bounds drawn in by `slack`.
+    `team` holds each problem's errors, and its upper and lower bounds drawn in by `slack`.
     """
-    errors, upper, lower = work[0], work[1], work[2]
+    errors, upper, lower = team[0], team[1], team[2]
     width = coefficients.shape[1]
     mask = LANES - 1
     while mask < width - 1:
         mask = 2 * mask + 1
-    rising, falling = np.zeros(_TEAM, np.intp), np.zeros(_TEAM, np.intp)
+    # Unsigned indices spare numba's test for negative ones.
+    rising, falling = np.zeros(_TEAM, np.uint32), np.zeros(_TEAM, np.uint32)
     steps = np.zeros(_TEAM, np.float32)
     n_active = len(active)
 
     for _ in range(_MOST_STEPS):
         for slot in range(n_active):  # take the step, and find the extreme errors that remain
             p = active[slot]
-            i, j, step = rising[p], falling[p], spread(steps[p])
+            i, j, step, mid = rising[p], falling[p], spread(steps[p]), spread(intercepts[p])
             high, low = spread(_LAST), spread(_FIRST)
             for column in range(0, width, LANES):
                 people = count_from(column)
                 b = load(coefficients, p, column)
-                b = where(people == spread(i), b + step, where(people == spread(j), b - step, b))
                 error = load(errors, p, column) - step * (load(kernel, i, column) - load(kernel, j, column))
-                store(coefficients, p, column, b)
                 store(errors, p, column, error)
                 # Errors converge on the intercept; measured from it, they keep their precision in a rank.
-                rank = ranked(error - spread(intercepts[p]), people, mask)
+                rank = ranked(error - mid, people, mask)
                 high = where(b < load(upper, p, column), where(high < rank, rank, high), high)
                 low = where(load(lower, p, column) < b, where(rank < low, rank, low), low)
             rising[p], falling[p] = largest(high) & mask, smallest(low) & mask
@@ -95,7 +109,7 @@ def _optimise(
             p = active[slot]
             highest, lowest = errors[p, rising[p]], errors[p, falling[p]]
             intercepts[p] = (highest + lowest) * np.float32(0.5)
-            active[unfinished] = p
+            active[np.uint32(unfinished)] = p
             unfinished += highest - lowest > tolerance
         n_active = unfinished
         if n_active == 0:
@@ -104,13 +118,10 @@ def _optimise(
         for slot in range(n_active):  # choose the partner
             p = active[slot]
             i = rising[p]
-            best = spread(_LAST)
+            best, top = spread(_LAST), spread(errors[p, i])
             for column in range(0, width, LANES):
-                gap = spread(errors[p, i]) - load(errors, p, column)
-                shared = load(kernel, i, column)
-                curvature = spread(diagonal[0, i]) + load(diagonal, 0, column) - (shared + shared)
-                curvature = where(curvature < spread(_FLAT), spread(_FLAT), curvature)
-                gain = where(spread(_ZERO) < gap, gap * gap / curvature, spread(_ZERO))
+                gap = top - load(errors, p, column)
+                gain = where(spread(_ZERO) < gap, gap * gap * load(reach, i, column), spread(_ZERO))
                 rank = ranked(gain, count_from(column), mask)
                 can_fall = load(lower, p, column) < load(coefficients, p, column)
                 best = where(can_fall, where(best < rank, rank, best), best)
@@ -119,12 +130,13 @@ def _optimise(
         for slot in range(n_active):
             p = active[slot]
             i, j = rising[p], falling[p]
-            bend = max(diagonal[0, i] + diagonal[0, j] - (kernel[i, j] + kernel[i, j]), _FLAT)
             room = min(upper[p, i] + slack - coefficients[p, i], coefficients[p, j] - (lower[p, j] - slack))
-            steps[p] = min((errors[p, i] - errors[p, j]) / bend, room)
+            steps[p] = min((errors[p, i] - errors[p, j]) * reach[i, j], room)
+            coefficients[p, i] += steps[p]
+            coefficients[p, j] -= steps[p]
 
 
-@njit(cache=True, error_model="numpy")
+@exact_kernel
 def solve(
     kernel: Floats,
     weights: Floats,
@@ -133,7 +145,7 @@ def solve(
     coefficients: Floats,
     intercepts: Floats,
     values: Floats,
-    work: Floats,
+    work: tuple[Floats, Floats],
 ) -> None:
     """Fit an SVM for every row of `weights` and every C in `costs`, in place. All is C-ordered float32.
 
@@ -148,11 +160,11 @@ def solve(
     work          from `workspace`
     """
     n_problems, width = weights.shape
-    errors, upper, lower, diagonal = work[0], work[1], work[2], work[3]
-    for person in range(len(kernel)):
-        diagonal[0, person] = kernel[person, person]
+    team, reach = work
+    errors, upper, lower = team[0], team[1], team[2]
+    _measure_reach(kernel, reach)
     zero, one = spread(_ZERO), spread(np.float32(1))
-    active = np.zeros(_TEAM, np.intp)
+    active = np.zeros(_TEAM, np.uint32)
 
     for first in range(0, n_problems, _TEAM):
         last = min(first + _TEAM, n_problems)
@@ -176,9 +188,7 @@ def solve(
 
             if n_active:
                 _add_expansion(kernel, 0, b, np.float32(-1), errors)
-                _optimise(
-                    kernel, diagonal, work, slack, tolerance, active[:n_active], b, intercepts[c, first:]
-                )
+                _optimise(kernel, reach, team, slack, tolerance, active[:n_active], b, intercepts[c, first:])
 
             team_values = values[c, first:last]
             for p in range(last - first):
@@ -195,5 +205,5 @@ def solve(
             _add_expansion(kernel, width, b, np.float32(1), team_values)
 
 
-def workspace(width: int) -> Floats:
-    return aligned_zeros(4, _TEAM, width)
+def workspace(width: int) -> tuple[Floats, Floats]:
+    return aligned_zeros(3, _TEAM, width), aligned_zeros(width + 1, width)
