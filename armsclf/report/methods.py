@@ -176,9 +176,9 @@ def _inference(metrics: Metrics) -> Iterator[str]:
         yield f"Labels moved only within {series(limits)}{families}."
         if metrics["covariates"]:
             yield (
-                "Their dependence on the covariates was preserved (conditional permutation test; Berrett "
-                f"et al., 2020), so the null hypothesis is that the {INPUT_NAMES[metrics['input_kind']]} "
-                "add nothing to the covariates."
+                "Their dependence on the covariates, as modelled by ridge logistic regression, was "
+                "preserved (conditional permutation test; Berrett et al., 2020), so the null hypothesis is "
+                f"that the {INPUT_NAMES[metrics['input_kind']]} add nothing to the covariates."
             )
         if len(metrics["pairs"]) > 1:
             yield (

@@ -15,7 +15,7 @@ from scipy.ndimage import map_coordinates
 
 from armsclf.arrays import Floats, Volume
 from armsclf.report.content import AnalysisContent, Metrics, numbers, texts
-from armsclf.report.performance_figures import pair_title
+from armsclf.report.performance_figures import class_label, pair_title
 from armsclf.report.style import COLOURS, DOUBLE_COLUMN, INK, figure_style, fitted_labels, new_figure
 
 FEATURES_SHOWN = 15
@@ -32,7 +32,7 @@ def slices_figure(content: AnalysisContent, pairs: Sequence[Metrics]) -> Figure:
     figure = new_figure(DOUBLE_COLUMN, 1.5 * len(pairs) + 0.1)
     for axes, pair in zip(figure.subplots(len(pairs), squeeze=False).flat, pairs, strict=True):
         _draw_slices(axes, content.patterns[pair["pattern"]].volume, content.background, threshold)
-        [positive] = fitted_labels([pair["positive"]], width=26, lines=1)
+        positive = class_label(content.metrics, pair["positive"])
         title = pair_title(content.metrics, pair).replace("\n", " ")
         axes.set_title(f"{title}: less (red) and more (blue) grey matter in {positive}", loc="left")
         scale = ScalarMappable(Normalize(-1, 1), _colours_beyond(threshold))
@@ -53,7 +53,7 @@ def weights_figure(content: AnalysisContent, pairs: Sequence[Metrics]) -> Figure
         axes.barh(places, weights, color=[COLOURS[int(weight > 0)] for weight in weights], height=0.7)
         axes.axvline(0, color=INK, linewidth=0.6)
         axes.set_yticks(places, fitted_labels(list(texts(largest, "feature")), width=40, lines=1))
-        [positive] = fitted_labels([pair["positive"]], width=26, lines=1)
+        positive = class_label(content.metrics, pair["positive"])
         axes.set(
             xlim=(-1.05, 1.05),
             ylim=(len(places) - 0.4, -0.6),

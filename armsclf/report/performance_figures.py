@@ -169,9 +169,13 @@ def decision_figure(metrics: Metrics, predictions: pd.DataFrame, everyone: bool 
     return figure
 
 
+def class_label(metrics: Metrics, name: str) -> str:
+    classes = list(metrics["classes"])
+    return fitted_labels(classes, width=26, lines=1)[classes.index(name)]
+
+
 def pair_title(metrics: Metrics, pair: Metrics) -> str:
-    names = dict(zip(metrics["classes"], fitted_labels(metrics["classes"], width=26, lines=1), strict=True))
-    first, second = names[pair["negative"]], names[pair["positive"]]
+    first, second = class_label(metrics, pair["negative"]), class_label(metrics, pair["positive"])
     return f"{first} vs {second}" if len(first + second) <= 28 else f"{first} vs\n{second}"
 
 
@@ -192,7 +196,7 @@ def _mean_roc(pair: Metrics, strata: list[pd.DataFrame]) -> tuple[Floats, Floats
 
 def _dots(group: int, n_classes: int) -> dict[str, Any]:
     colour = GREY if group == n_classes else COLOURS[group % len(COLOURS)]
-    marker = "X" if group == n_classes else MARKERS[group % len(MARKERS)]
+    marker = "X" if group == n_classes else MARKERS[(group + group // len(COLOURS)) % len(MARKERS)]
     return {"color": colour, "marker": marker, "linestyle": "none", "alpha": 0.8, "markeredgewidth": 0}
 
 

@@ -35,7 +35,7 @@ class _Measure:
 _MEASURES = (
     _Measure("template_fit", "Fit to template", 3),
     _Measure("contrast_to_noise", "Contrast to noise", 1),
-    _Measure("bias", "Bias, max/min", 2),
+    _Measure("bias", "Bias ratio", 2),
     _Measure("gm_ml", "Grey matter, ml", 0),
     _Measure("wm_ml", "White matter, ml", 0),
     _Measure("csf_ml", "CSF, ml", 0),
@@ -79,6 +79,7 @@ def study_page(content: StudyContent, out: Path) -> str:
         n_people=len(cohort),
         excluded=excluded.assign(reason=texts(excluded, "reason")).to_dict("records"),
         counts=Counter(texts(quality, "status")),
+        n_waiting=texts(quality, "stage").isin(["unfinished", "stale"]).sum(),
         reasons=_common_reasons(quality),
         measures=measures,
         histograms=histograms(quality),

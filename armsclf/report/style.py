@@ -6,6 +6,7 @@ Nothing here touches pyplot, the backend or the user's own matplotlib settings.
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -36,9 +37,9 @@ LIGHT_GREY = "#C8C8C8"
 
 _PAGE_PIXELS_PER_INCH = 125
 _WIDER_SCRIPTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "WenQuanYi Zen Hei")
-_INSTALLED = set(font_manager.get_font_names())
+_FONTS = ["DejaVu Sans", *sorted(set(_WIDER_SCRIPTS) & set(font_manager.get_font_names()))]
 _STYLE = {
-    "font.family": ["DejaVu Sans", *(name for name in _WIDER_SCRIPTS if name in _INSTALLED)],
+    "font.family": _FONTS,
     "font.size": 7,
     "axes.titlesize": 7.5,
     "axes.labelsize": 7.5,
@@ -140,11 +141,20 @@ def publish(figure: Figure, name: str, folder: Path | None = None) -> Picture:
 
 
 def _fitted(label: str, width: int, lines: int) -> str:
-    label = printable(label)
+    # Letters that no font has would all be drawn as the same box.
+    label = "".join(
+        letter if ord(letter) in _drawable() else ascii(letter)[1:-1] for letter in printable(label)
+    )
     room = width * lines
     if len(label) > room:
         label = f"{label[: room // 2]}…{label[1 - room // 2 :]}"
     return textwrap.fill(label, width)
+
+
+@cache
+def _drawable() -> set[int]:
+    fonts = (font_manager.get_font(font_manager.findfont(name)) for name in _FONTS)
+    return {code for font in fonts for code in font.get_charmap()}
 
 
 def _png(figure: Figure, dpi: int) -> bytes:

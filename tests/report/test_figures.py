@@ -62,6 +62,15 @@ def test_shortened_labels_stay_distinct():
     assert len(set(fitted_labels(HOSTILE, width=10, lines=1))) == len(HOSTILE)
 
 
+@pytest.mark.filterwarnings("error:Glyph")
+def test_letters_that_the_fonts_may_lack_are_not_drawn_as_boxes():
+    figure = plot_analysis(analysis(("患者", "Ψύχωση")), "confusion")
+    figure.savefig(BytesIO(), dpi=30)
+    first, second = (label.get_text() for label in figure.axes[0].get_yticklabels())
+    assert first in ("患者", r"\u60a3\u8005")
+    assert second == "Ψύχωση"
+
+
 def test_files_suit_a_journal_whatever_the_users_settings(tmp_path):
     theirs = {"text.usetex": True, "savefig.bbox": "tight", "pdf.fonttype": 3}
     with matplotlib.rc_context(theirs):

@@ -72,6 +72,12 @@ def test_scans_that_all_failed_have_a_page(tmp_path):
     )
 
 
+def test_scans_that_never_ran_are_told_from_bad_scans(tmp_path):
+    table = quality(tmp_path, 3).assign(stage=["finished", "finished", "unfinished"])
+    page = study_page(StudyContent("scans", quality=table), tmp_path)
+    assert "1 of the failed only lack a current result" in page
+
+
 def test_a_feature_table_gets_its_counts_and_links(tmp_path):
     cohort = pd.DataFrame({"participant_id": ["a", "b"], "included": [True, False], "reason": ["", "no age"]})
     analyses = {"a #1": analysis(p_value=0.4).metrics}
