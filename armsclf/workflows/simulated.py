@@ -74,12 +74,15 @@ def _people(settings: SimulationSettings) -> pd.DataFrame:
     severity = rng.permutation(np.repeat(np.arange(len(names)), list(settings.groups.values())))
     severity = np.append(severity, rng.choice(np.arange(len(names))[-2:], settings.unscanned))
     n, ill = len(severity), severity == len(names) - 1
-    male = rng.random(n) < 0.5
+    # The groups are matched for age and sex, as the 2009 study's were.
+    alike = pd.Series(severity).groupby([severity, np.arange(n) < n - settings.unscanned])
+    rank, count = alike.cumcount().to_numpy(), alike.transform("size").to_numpy()
+    male = rank % 2 == 0
     return pd.DataFrame(
         {
             "participant_id": [f"sub-sim{settings.seed}n{number:03}" for number in range(1, n + 1)],
             "group": np.array(names)[severity],
-            "age": rng.uniform(18, 35, n).round(1),
+            "age": (18 + 17 * (rank + rng.random(n)) / count).round(1),
             "sex": np.where(male, "M", "F"),
             "drug_use": np.where(rng.random(n) < 0.25 + 0.35 * ill, "yes", "no"),
             "positive_symptoms": rng.normal(13 + 3 * ill, 3).round().astype(int),
