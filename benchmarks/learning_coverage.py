@@ -61,12 +61,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cohorts", type=int, default=300)
     cohorts = parser.parse_args().cohorts
+    seeds = range(1000, 1000 + cohorts)  # the allowance was set on seeds below 1000
     print(
         f"Coverage in %: ours / plain / external. Standard error {100 * (0.95 * 0.05 / cohorts) ** 0.5:.1f}."
     )
     print(f"{'classes, effect':18}", *(f"{name:18}" for name in (*FIGURES, "auc")))
     for sizes, effect in DESIGNS:
-        coverage = 100 * np.nanmean([one_cohort(sizes, effect, seed) for seed in range(cohorts)], axis=0)
+        coverage = 100 * np.nanmean([one_cohort(sizes, effect, seed) for seed in seeds], axis=0)
         cells = ["{:.0f} / {:.0f} / {:.0f}".format(*column) for column in coverage.T]
         print(*(f"{cell:18}" for cell in (f"{sizes}, {effect}", *cells)), flush=True)
 

@@ -11,8 +11,8 @@ from armsclf.learning.folds import Folds
 from armsclf.learning.intervals import Estimate, auc_interval, mean_of, proportion
 from armsclf.learning.sample import class_pairs
 
-# Everyone trains the models that test the others, which correlates their errors.
-CROSS_VALIDATION_INFLATION = 2.0
+# Everyone trains the models that test the others, which correlates their errors. Set by measured coverage.
+CROSS_VALIDATION_INFLATION = 2.5
 
 
 @dataclass(frozen=True)
