@@ -8,8 +8,11 @@ OUT holds the maps of ixi70. Rows on real data need ARMSCLF_TEST_DATA, and are l
 import argparse
 import os
 import time
+from functools import partial
 
 from learning_cohorts import SCENARIOS, real_maps, real_table
+
+from armsclf.learning import permutations
 
 EFFECT = 2.5
 
@@ -27,7 +30,10 @@ def main():
     parser.add_argument("--planted", type=int, default=100, help="cohorts with a planted effect")
     parser.add_argument("--derivatives")
     parser.add_argument("--only", nargs="+", default=[""], help="rows whose names contain one of these")
+    parser.add_argument("--no-squares", action="store_true", help="model labels by linear terms alone")
     arguments = parser.parse_args()
+    if arguments.no_squares:
+        permutations.label_log_likelihoods = partial(permutations.label_log_likelihoods, squares=False)
 
     sources = {"simulated": None}
     if data := os.environ.get("ARMSCLF_TEST_DATA"):

@@ -1,17 +1,20 @@
 """The classifier as a scikit-learn estimator."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from armsclf.arrays import Floats
 from armsclf.errors import InputError, listing
 from armsclf.learning.covariates import Names
+from armsclf.learning.design import MOST_PEOPLE
 from armsclf.learning.features import MapFeatures, TableFeatures
 from armsclf.learning.fitting import Fit, build_model
 from armsclf.learning.folds import Folds
@@ -36,7 +39,7 @@ class ArmsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Standardise each feature and allow NaN in it, as for a feature table. False treats rows as maps.
     components, scale_components, kernel, rule, controls, folds
         As the command line's options of these names.
-    random_state : int
+    random_state : int, RandomState or None
         Seed of the folds.
 
     Attributes
@@ -58,7 +61,7 @@ class ArmsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rule: str = "largest",
         controls: Any = None,
         folds: int = 5,
-        random_state: int = 0,
+        random_state: Any = 0,
     ) -> None:
         self.covariates = covariates
         self.categorical = categorical
@@ -78,6 +81,8 @@ class ArmsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y holds only one class, and a classifier needs two.")
+        if len(X) > MOST_PEOPLE:
+            raise InputError(f"X has {len(X):,} rows, and the classifier takes at most {MOST_PEOPLE:,}.")
         settings = self._settings()
         rows, covariates = self._split(X)
         features = TableFeatures(rows) if self.standardise else MapFeatures(rows)
@@ -128,7 +133,10 @@ class ArmsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         }
         if self.controls is not None:
             shared["controls"] = str(self.classes_[list(self.classes_).index(self.controls)])
-        return LearningSettings(**shared, seed=self.random_state)
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        return LearningSettings(**shared, seed=int(seed))
 
     def _split(self, X: Floats) -> tuple[Floats, pd.DataFrame | None]:
         """The features and the covariates."""

@@ -16,7 +16,7 @@ from armsclf.learning.sample import Sample
 _SWEEPS = 20
 
 
-def label_log_likelihoods(sample: Sample) -> Floats:
+def label_log_likelihoods(sample: Sample, squares: bool = True) -> Floats:
     """Log probabilities of shape (people, classes), by ridge logistic regression on the covariates.
 
     Numbers also enter squared, since classes often differ in their range of ages as well as in the mean.
@@ -27,7 +27,8 @@ def label_log_likelihoods(sample: Sample) -> Floats:
 
     coding = Coding.fit(sample.columns, np.ones(len(sample), bool))
     coded = coding.encode(sample.columns, len(sample))
-    coded = np.hstack([coded, coded[:, : len(coding.numeric)] ** 2])
+    if squares:
+        coded = np.hstack([coded, coded[:, : len(coding.numeric)] ** 2])
     coded = standardise(coded, mean_and_sd(coded))
     return np.asarray(
         LogisticRegression(C=1, max_iter=1000).fit(coded, sample.labels).predict_log_proba(coded)

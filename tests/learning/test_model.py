@@ -150,3 +150,9 @@ def test_the_estimator_is_the_final_model_of_an_analysis():
 def test_the_estimator_refuses_columns_and_classes_it_does_not_have(parameters):
     with pytest.raises(InputError):
         ArmsClassifier(**parameters).fit(np.arange(40).reshape(20, 2), np.arange(20) % 2)
+
+
+def test_the_estimator_takes_numpy_parameters_and_no_seed():
+    sample = make_sample(effect=3)
+    estimator = ArmsClassifier(components=np.int64(4), controls=np.int64(0), random_state=None)
+    assert estimator.fit(rows_of(sample), sample.labels).best_params_["components"] == 4

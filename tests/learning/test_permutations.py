@@ -11,7 +11,7 @@ from scipy.stats import chisquare
 from armsclf.learning import Folds, PermutationTest, cross_validate, p_values
 from armsclf.learning.shuffling import Shuffler
 from armsclf.settings.learning import LearningSettings
-from benchmarks.learning_cohorts import SCENARIOS
+from benchmarks.learning_cohorts import SCENARIOS, Scenario, real_table
 from tests.learning.samples import make_sample
 
 
@@ -104,3 +104,14 @@ def test_permutations_keep_a_class_in_its_narrow_range_of_ages():
     spreads = [age[shuffler.permutation(index) == 1].std() for index in range(20)]
     assert age[sample.labels == 1].std() < 0.6 * age.std()
     assert np.mean(spreads) < 0.75 * age.std()
+
+
+@pytest.mark.parametrize(("sizes", "depends_on"), [((17, 16), "age"), ((35, 35), "age range")])
+def test_labels_that_follow_age_alone_are_significant_in_one_cohort_of_twenty(sizes, depends_on):
+    scenario = Scenario(sizes, {"components": 8}, depends_on)
+    assert 1 <= sum(scenario.rejects(seed) for seed in range(150)) <= 15  # 7.5, with a standard error of 2.7
+
+
+def test_real_features_are_seldom_significant_for_labels_that_follow_age(real_data):
+    scenario, people = SCENARIOS["real table, label depends on age"], real_table(real_data)[0]
+    assert sum(scenario.rejects(seed, people=people) for seed in range(60)) <= 8
