@@ -38,7 +38,10 @@ class _PatternSection:
 def analysis_page(content: AnalysisContent, folder: Path | None = None) -> str:
     """The report as one HTML page. Given the page's folder, its figures are also saved under figures/."""
     metrics = content.metrics
-    pictures = {kind: publish(figure(), kind, folder) for kind, figure in _figures(content).items()}
+    pictures = {
+        kind: publish(figure(), kind, folder, metrics["simulated"])
+        for kind, figure in _figures(content).items()
+    }
     return render_page(
         "analysis.html",
         title=f"Analysis: {metrics['name']}",
@@ -96,13 +99,15 @@ def _pairs_with_patterns(content: AnalysisContent) -> list[Metrics]:
 def _pattern_section(content: AnalysisContent, pair: Metrics, folder: Path | None) -> _PatternSection:
     name = f"{pair['pattern']}_pattern"
     if content.weights:
-        return _PatternSection(pair, publish(weights_figure(content, [pair]), name, folder))
+        return _PatternSection(
+            pair, publish(weights_figure(content, [pair]), name, folder, content.metrics["simulated"])
+        )
     pattern = content.patterns[pair["pattern"]]
     # Every viewer carries its own copy of the brain, so many viewers get coarser voxels.
     spacing = 2 if len(content.patterns) <= 3 else 3
     return _PatternSection(
         pair,
-        publish(slices_figure(content, [pair]), name, folder),
+        publish(slices_figure(content, [pair]), name, folder, content.metrics["simulated"]),
         cluster_table(pattern.clusters),
         viewer_page(pattern.volume, content.background, content.metrics["cluster_threshold"], spacing),
     )

@@ -28,10 +28,10 @@ def prediction_methods(content: PredictionContent) -> str:
     ]
     if summary["input_kind"] == "scans":
         sentences.append("The scans were processed with the imaging settings of the training scans.")
-    if summary["shift"] and summary["shift"]["corrected"]:
+    if summary["corrected_from"]:
         sentences.append(
             "The cohort’s shift from the training data was estimated from "
-            f"{counted(summary['shift']['n_controls'], 'local control')} and removed, cross-fitted so that "
+            f"{counted(summary['corrected_from'], 'local control')} and removed, cross-fitted so that "
             "no control corrected itself."
         )
     if metrics := content.validation:

@@ -30,7 +30,10 @@ def prediction_page(content: PredictionContent, folder: Path | None = None) -> s
         class_table=class_table(metrics) if metrics else None,
         pair_table=pair_table(metrics) if metrics else None,
         people=people_table(summary, content.predictions),
-        pictures={kind: publish(figure(), kind, folder) for kind, figure in _figures(content).items()},
+        pictures={
+            kind: publish(figure(), kind, folder, content.summary["simulated"])
+            for kind, figure in _figures(content).items()
+        },
     )
 
 

@@ -9,11 +9,11 @@ from armsclf.report.formats import counted, is_known, number, p_statement, perce
 
 
 def headline(content: PredictionContent) -> Statement:
-    metrics, shift = content.validation, content.summary["shift"]
+    metrics = content.validation
     if metrics is None:
         return _unvalidated(content)
     found = _validated(metrics) if all(class_sizes(metrics).values()) else _partly_validated(metrics)
-    if shift and shift["corrected"]:
+    if content.summary["corrected_from"]:
         limit = (
             "The local controls were used to correct the shift, so their part of this is not independent "
             "evidence."
@@ -25,7 +25,7 @@ def headline(content: PredictionContent) -> Statement:
 def qualifications(content: PredictionContent) -> list[Statement]:
     return [
         *_scope(content),
-        *_shift(content.summary["shift"]),
+        *_shift(content.summary["shift"], content.summary["corrected_from"]),
         _flags(content),
         left_out(content.summary["left_out"]),
     ]
@@ -83,14 +83,14 @@ def _scope(content: PredictionContent) -> Iterator[Statement]:
         )
 
 
-def _shift(shift: Metrics | None) -> Iterator[Statement]:
+def _shift(shift: Metrics | None, controls: int) -> Iterator[Statement]:
     if shift is None:
         return
     size = f"{number(shift['size'])} training SDs, {p_statement(shift['p_value'])}"
-    if shift["corrected"]:
+    if controls:
         text = (
             f"The cohort’s shift from the training data ({size}) was corrected from "
-            f"{counted(shift['n_controls'], 'local control')}."
+            f"{counted(controls, 'local control')}."
         )
     elif shift["detected"]:
         text = (
@@ -99,7 +99,7 @@ def _shift(shift: Metrics | None) -> Iterator[Statement]:
         )
     else:
         text = f"No shift of the whole cohort from the training data was detected ({size})."
-    yield Statement("Shift", text, shift["detected"] and not shift["corrected"])
+    yield Statement("Shift", text, shift["detected"] and not controls)
 
 
 def _flags(content: PredictionContent) -> Statement:

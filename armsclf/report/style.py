@@ -126,8 +126,11 @@ def chosen_figure(figures: Mapping[str, Callable[[], Figure]], kind: str) -> Fig
     return figures[kind]()
 
 
-def publish(figure: Figure, name: str, folder: Path | None = None) -> Picture:
+def publish(figure: Figure, name: str, folder: Path | None = None, simulated: bool = False) -> Picture:
     """The figure as a page's picture. Given the page's folder, also save figures/NAME.pdf and .png."""
+    if simulated:  # A figure's file travels without the page's banner.
+        with figure_style():
+            figure.text(0.997, 0.003, "Simulated data", ha="right", va="bottom", size=5, color=GREY)
     png = _png(figure, DPI)
     if folder is not None:
         files = folder / FIGURES_FOLDER

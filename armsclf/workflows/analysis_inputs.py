@@ -30,8 +30,7 @@ from armsclf.workflows.results import results_folder
 
 _VOLUMES = {"gm_ml": "Grey matter (ml)", "wm_ml": "White matter (ml)", "csf_ml": "CSF (ml)"}
 _LEAST_SHARE_IN_MASK = 0.5
-# Rows with this many fractional values do not coincide by chance.
-_TELLING_VALUES = 5
+_NEGLIGIBLE_CHANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,15 +96,19 @@ def _content(frame: pd.DataFrame | None) -> str:
 
 
 def row_fingerprints(features: pd.DataFrame) -> list[str]:
-    """A hash of each row that is detailed enough to tell a person by, and "" for the others."""
-    rows = features[sorted(features.columns)].to_numpy(np.float32)
-    return [content_hash(row)[:32] if (row % 1 != 0).sum() >= _TELLING_VALUES else "" for row in rows]
+    return [content_hash(row)[:32] for row in features[sorted(features.columns)].to_numpy(np.float32)]
+
+
+def _rows_tell_people_apart(features: pd.DataFrame) -> bool:
+    """Whether a new person is unlikely to match a training row by chance, as happens with a few ratings."""
+    by_column = [(column.value_counts(normalize=True) ** 2).sum() for _, column in features.items()]
+    return bool(len(features) * np.prod(by_column) < _NEGLIGIBLE_CHANCE and not features.duplicated().any())
 
 
 def _read_features(plan: Plan) -> Inputs:
     training, unlabelled = plan.selection.training, plan.selection.unlabelled
     table = pd.concat([training.features, unlabelled.features])
-    fingerprints = list(filter(None, row_fingerprints(training.features)))
+    fingerprints = row_fingerprints(training.features) if _rows_tell_people_apart(training.features) else []
     return Inputs(plan, table.to_numpy(float), fingerprints, feature_names=list(table.columns))
 
 

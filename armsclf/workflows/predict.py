@@ -3,7 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -207,13 +207,7 @@ def _score(
 
 def _summary(job: _Job, selection: Selection, scored: Scored, failures: Mapping[str, str]) -> dict[str, Any]:
     classes, controls = job.model.classifier.classes, job.settings.correct_shift
-    shift = scored.shift and {
-        "size": scored.shift.size,
-        "p_value": scored.shift.p_value,
-        "detected": scored.shift.detected,
-        "corrected": bool(controls),
-        "n_controls": int(scored.of_class(controls).sum()) if controls else 0,
-    }
+    shift = scored.shift and asdict(scored.shift) | {"detected": scored.shift.detected}
     return {
         "n": len(selection.scored),
         "classes": list(classes),
@@ -223,6 +217,7 @@ def _summary(job: _Job, selection: Selection, scored: Scored, failures: Mapping[
         "input_kind": job.cohort.kind,
         "counts": {name: int((scored.predicted == index).sum()) for index, name in enumerate(classes)},
         "shift": shift,
+        "corrected_from": int(scored.of_class(controls).sum()) if controls else 0,
         "left_out": [{"participant_id": who, "reason": why} for who, why in selection.left_out.items()],
         "failed": list(failures),
         "notes": [*selection.notes, *_notes(job, scored)],
@@ -231,6 +226,8 @@ def _summary(job: _Job, selection: Selection, scored: Scored, failures: Mapping[
 
 def _notes(job: _Job, scored: Scored) -> Iterator[str]:
     origin = job.model.origin
+    if not origin.fingerprints:
+        yield "The features are too few to recognise training people by. Make sure that none is among these."
     if job.cohort.kind == "maps" and origin.recipe is None:
         yield "The model was trained on another program's maps: beyond the grid, no setting can be compared."
     if job.cohort.kind == "scans" and origin.own_masks != any(one.mask for one in scored.people.participants):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from armsclf import report
 from armsclf.cohort import Cohort, cohort_frame, load_cohort
 from armsclf.errors import InputError, Problems
-from armsclf.report import StudyContent, study_page
 from armsclf.settings.run import RunSettings
 from armsclf.workflows.derivatives import describe_dataset, refuse_foreign_dataset
 from armsclf.workflows.execution import Workers, start_workers
@@ -53,6 +53,10 @@ def run_study(source: Path, out: Path, level: str | None, analyses: Sequence[Run
                 write_tsv(out / "cohort.tsv", people)
             quality = _refresh_overview(out, cohort, states, simulated)
 
+    if plans and quality is not None and quality["gm_ml"].count() > 1:
+        from armsclf.report.style import publish
+
+        publish(report.plot_quality(quality), "quality", out, simulated)
     failed = {who: why for result in results.values() for who, why in result.failed.items()}
     return RunResult(out, people, quality, results, failed if plans else failed_scans(states, settings))
 
@@ -134,6 +138,7 @@ def _refresh_overview(
         analyses = {path.parent.name: read_json(path) for path in sorted(out.glob("analyses/*/metrics.json"))}
         kind = cohort.kind if quality is None else "scans"
         write_text(
-            out / "report.html", study_page(StudyContent(kind, people, quality, analyses, simulated), out)
+            out / "report.html",
+            report.study_page(report.StudyContent(kind, people, quality, analyses, simulated), out),
         )
     return quality

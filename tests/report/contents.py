@@ -117,6 +117,7 @@ def prediction(true, classes=CLASSES, labelled=True, in_training=0, effect=1.0, 
         "input_kind": "scans",
         "counts": {name: int((predicted == index).sum()) for index, name in enumerate(classes)},
         "shift": None,
+        "corrected_from": 0,
         "left_out": [],
         "notes": [],
     } | changes

@@ -105,9 +105,9 @@ def test_controls_alone_give_no_balanced_accuracy_and_no_predictive_values():
         ({"labelled": False}, "Not validated"),
         ({"in_training": 30}, "Not validated"),
         ({"in_training": 3}, "Balanced accuracy in 27 new people"),
-        ({"shift": {"size": 1, "p_value": 0, "detected": True, "corrected": False}}, "see --correct-shift"),
+        ({"shift": {"size": 1, "p_value": 0, "detected": True}}, "see --correct-shift"),
         (
-            {"shift": {"size": 1, "p_value": 0, "detected": True, "corrected": True, "n_controls": 10}},
+            {"shift": {"size": 1, "p_value": 0, "detected": True}, "corrected_from": 10},
             "not independent evidence",
         ),
     ],

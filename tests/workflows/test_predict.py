@@ -139,3 +139,14 @@ def test_a_model_of_format_1_gives_the_values_that_it_gave_when_saved(tmp_path):
     numbers = expected.select_dtypes("number").columns
     np.testing.assert_allclose(result.predictions[numbers], expected[numbers], rtol=1e-4, atol=1e-5)
     assert list(result.predictions["predicted"]) == list(expected["predicted"])
+
+
+def test_training_rows_of_whole_numbers_are_recognised(tmp_path):
+    rows = feature_rows(effect=0)
+    rows.update((rows.filter(like="f") * 10).round())
+    model = armsclf.run(
+        saved(rows, tmp_path / "t.tsv"), tmp_path / "run", features="f*", **QUICK
+    ).analysis.model
+    result = predicted(model, rows, tmp_path)
+    assert result.predictions["in_training"].all()
+    assert result.metrics["n_validated"] == 0
