@@ -24,23 +24,17 @@ _SEARCH_SIZES = (0.84, 0.95)
 _BRAIN_CENTRE = np.array([0.0, -20.0, 10.0])
 
 
-def align_affine(t1: Volume, brain_mask: Volume | None = None) -> Floats:
-    """Find the affine from MNI space to a prepared head or brain, in any pose.
-
-    A brain mask adds poses to try, but the scan alone judges them: a wrong mask cannot mislead.
-    """
+def align_affine(t1: Volume) -> Floats:
+    """Find the affine from MNI space to a prepared head or brain, tilted by up to 60 degrees."""
     coarse = shrink(t1, 3.0)
-    poses = search_poses(coarse)
-    if brain_mask is not None:
-        poses += search_poses(Volume(coarse.data * resample(brain_mask, grid_of(coarse)).data, coarse.affine))
-    fits = [_AffineFit(coarse, atlas().at(6.0), pose).climb(12) for pose in poses]
+    fits = [_AffineFit(coarse, atlas().at(6.0), pose).climb(15) for pose in search_poses(coarse)]
     _, best = max(fits, key=lambda fit: fit[0])
     return refine_affine(coarse, best, atlas().at(4.0))
 
 
 def refine_affine(t1: Volume, affine: Floats, template: Volume) -> Floats:
     """Improve an affine that is nearly right, against a template in coarse voxels."""
-    return _AffineFit(t1, template, affine).climb(30)[1]
+    return _AffineFit(t1, template, affine).climb(60)[1]
 
 
 def search_poses(t1: Volume, count: int = 6) -> list[Floats]:
@@ -87,17 +81,19 @@ def _local_contrast(image: Floats, weight: Floats, sigma: float = 1.0) -> Floats
     return np.asarray(detail / np.sqrt(smooth(weight * detail**2, 1.5 * sigma) / support + np.float32(2e-3)))
 
 
+def pose_distance(first: Floats, second: Floats) -> float:
+    """How far apart two affines put the brain's surface, in millimetres."""
+    landmarks = _BRAIN_CENTRE + 70 * np.vstack([np.eye(3), -np.eye(3)])
+    return float(
+        np.linalg.norm(apply_affine(first, landmarks) - apply_affine(second, landmarks), axis=1).mean()
+    )
+
+
 def _distinct(poses: list[Floats], count: int) -> list[Floats]:
-    landmarks = _BRAIN_CENTRE + 60 * np.vstack([np.eye(3), -np.eye(3)])
     kept: list[Floats] = []
     for pose in poses:
-        gaps = (
-            np.linalg.norm(apply_affine(pose, landmarks) - apply_affine(k, landmarks), axis=1) for k in kept
-        )
-        if all(gap.mean() > 18 for gap in gaps):
+        if len(kept) < count and all(pose_distance(pose, other) > 20 for other in kept):
             kept.append(pose)
-        if len(kept) == count:
-            break
     return kept
 
 

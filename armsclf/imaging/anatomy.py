@@ -9,8 +9,10 @@ from armsclf.imaging.affine import align_affine
 from armsclf.imaging.bias import correct_bias
 from armsclf.imaging.brain import Brain, extract_brain
 from armsclf.imaging.intensities import TissueSignals, measure_signals
-from armsclf.imaging.prepare import crop_to_brain, prepare_scan
+from armsclf.imaging.prepare import background_noise, crop_to_brain, prepare_scan
 from armsclf.imaging.priors import Priors, warp_priors
+from armsclf.imaging.quality import NOISY_BACKGROUND
+from armsclf.imaging.sampling import grid_of, resample
 from armsclf.imaging.tissues import Tissues, segment
 
 
@@ -37,7 +39,10 @@ class Anatomy:
 def find_anatomy(t1: Volume, mask: Volume | None = None) -> Anatomy:
     """Find the brain and tissues of a T1 scan. A binary `mask`, on any grid, replaces the automatic one."""
     head = prepare_scan(t1)
-    affine = align_affine(head, mask)
+    if mask is not None and background_noise(t1) > NOISY_BACKGROUND.warn:
+        # Otherwise the mask plays no part in alignment, so that a wrong one shows.
+        head = Volume(head.data * resample(mask, grid_of(head)).data, head.affine)
+    affine = align_affine(head)
     scan = crop_to_brain(head, affine)
     priors = warp_priors(scan, affine)
     corrected = correct_bias(scan, priors)

@@ -59,8 +59,8 @@ def _fit(bases: list[Floats], weight: Floats, weighted_target: Floats) -> Floats
     """Weighted least squares on a product basis, with a penalty that grows with the degree."""
     size = _DEGREE + 1
     pairs = [(basis[:, :, None] * basis[:, None, :]).reshape(len(basis), -1) for basis in bases]
-    normal = _evaluate([pair.T for pair in pairs], weight).reshape((size,) * 6)
-    normal = normal.transpose(0, 2, 4, 1, 3, 5).reshape(size**3, -1).astype(np.float64)
+    products = _evaluate([pair.T for pair in pairs], weight).reshape((size,) * 6)
+    normal = products.transpose(0, 2, 4, 1, 3, 5).reshape(size**3, -1).astype(np.float64)
     right = _evaluate([basis.T for basis in bases], weighted_target).ravel()
     degrees = np.indices((size,) * 3).sum(axis=0).ravel()
     kept = degrees <= _DEGREE

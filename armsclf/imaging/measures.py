@@ -1,15 +1,15 @@
 """The quality measures of one processed scan."""
 
-from itertools import product
-
 import numpy as np
 
-from armsclf.arrays import Volume
+from armsclf.arrays import Booleans, Volume
+from armsclf.imaging.affine import pose_distance
 from armsclf.imaging.anatomy import Anatomy
 from armsclf.imaging.atlas import REACH_MM, atlas, brain_weight, on_mni_grid
 from armsclf.imaging.correlation import LocalCorrelation
 from armsclf.imaging.filters import dilate, erode
 from armsclf.imaging.native import NativeTissues
+from armsclf.imaging.prepare import background_noise
 from armsclf.imaging.sampling import blur_for, grid_of, resample
 from armsclf.imaging.warp import Warp
 
@@ -30,23 +30,16 @@ def measure_quality(
         "bias": _bias(anatomy),
         "background_noise": background_noise(t1),
         "coverage": _coverage(anatomy),
+        "cut_cm2": _cut_area(anatomy),
         **_mask_errors(anatomy),
-        "affine_fit": _fit(resample(brain, warp.grid, warp.affine)),
+        "affine_fit": _fit(resample(brain, warp.grid, anatomy.affine)),
+        "affine_drift_mm": pose_distance(anatomy.affine, warp.affine),
         "template_fit": _fit(warp.to_template(brain)),
         "stretch": np.linalg.cond(warp.affine[:3, :3]),
         **_warp_measures(warp),
         "volume_error": abs(ravens.total_ml / max(tissues.grey.total_ml, 1e-9) - 1),
     }
     return {name: round(float(value), 5) for name, value in measures.items()}
-
-
-def background_noise(t1: Volume) -> float:
-    """The SD of the air in the scan's corners, relative to the range of its signal."""
-    size = np.ceil(12 / t1.spacing).astype(int)
-    blocks = product(*((slice(n), slice(-n, None)) for n in size))
-    noise = np.median([t1.data[block].std() for block in blocks])
-    darkest, brightest = np.percentile(t1.data[::3, ::3, ::3], [1, 99])
-    return float(noise / max(brightest - darkest, 1e-30))
 
 
 def _bias(anatomy: Anatomy) -> float:
@@ -65,14 +58,25 @@ def _coverage(anatomy: Anatomy) -> float:
     return float(signal[core.data > REACH_MM + 3].mean())
 
 
+def _cut_area(anatomy: Anatomy) -> float:
+    """The largest area of tissue in one of the scan's six faces. The medulla alone gives about 1.5 cm²."""
+    tissue = anatomy.tissues.grey.data + anatomy.tissues.white.data
+    voxel_cm2 = 10 * anatomy.scan.voxel_ml / anatomy.scan.spacing
+    return max(float(tissue.take(end, axis).sum() * voxel_cm2[axis]) for axis in range(3) for end in (0, -1))
+
+
 def _mask_errors(anatomy: Anatomy) -> dict[str, float]:
     mask, priors, signals = anatomy.brain.mask, anatomy.priors, anatomy.signals
     tissue = (priors.depth > 1) & (priors.grey + priors.white > 0.5)
     tissue &= anatomy.corrected.data > (signals.csf + signals.grey) / 2
     return {
-        "mask_missed": np.count_nonzero(tissue & ~mask) / max(np.count_nonzero(tissue), 1),
-        "mask_excess": np.count_nonzero(mask & (priors.depth < -8)) / max(np.count_nonzero(mask), 1),
+        "mask_missed": _share(tissue, ~mask),
+        "mask_excess": _share(mask, priors.depth < -8),
     }
+
+
+def _share(region: Booleans, part: Booleans) -> float:
+    return float(part[region].mean()) if region.any() else 1.0
 
 
 def _fit(brain: Volume) -> float:
@@ -86,5 +90,5 @@ def _warp_measures(warp: Warp) -> dict[str, float]:
     inside = resample(atlas().reach, warp.grid).data > REACH_MM
     return {
         "warp_roughness": float(np.log(np.maximum(warp.jacobian[inside], 0.01)).std()),
-        "folded_voxels": np.count_nonzero(warp.jacobian <= 0),
+        "folded_voxels": int(np.count_nonzero(warp.jacobian <= 0)),
     }

@@ -9,9 +9,9 @@ from armsclf.arrays import Volume
 from armsclf.errors import ScanError
 from armsclf.imaging.anatomy import Anatomy, find_anatomy
 from armsclf.imaging.atlas import on_mni_grid
-from armsclf.imaging.measures import background_noise, measure_quality
+from armsclf.imaging.measures import measure_quality
 from armsclf.imaging.native import to_native
-from armsclf.imaging.prepare import prepare_mask
+from armsclf.imaging.prepare import background_noise, prepare_mask
 from armsclf.imaging.quality import NOISY_BACKGROUND, Quality, judge
 from armsclf.imaging.registration import register
 from armsclf.imaging.sampling import grid_of

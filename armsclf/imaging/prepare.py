@@ -1,5 +1,7 @@
 """From a scan as it was stored to the image that the steps work on."""
 
+from itertools import product
+
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
@@ -44,6 +46,15 @@ def prepare_mask(mask: Volume) -> Volume:
     if not inside.any():
         raise ScanError("The brain mask is empty.")
     return Volume(as_float32(inside), mask.affine)
+
+
+def background_noise(t1: Volume) -> float:
+    """The SD of the air in the scan's corners, relative to the range of its signal."""
+    size = np.ceil(12 / t1.spacing).astype(int)
+    blocks = product(*((slice(n), slice(-n, None)) for n in size))
+    noise = np.median([t1.data[block].std() for block in blocks])
+    darkest, brightest = np.percentile(t1.data[::3, ::3, ::3], [1, 99])
+    return float(noise / max(brightest - darkest, 1e-30))
 
 
 def crop_to_brain(scan: Volume, affine: Floats) -> Volume:

@@ -37,29 +37,32 @@ NOISY_BACKGROUND = Limit(
 # Causes come before their effects.
 LIMITS = (
     NOISY_BACKGROUND,
-    Limit("coverage", 0.997, 0.99, "The brain is cut off: the scan covers only {:.1%} of it."),
-    Limit("voxel_mm", 2.6, inf, "The voxels are {:.1f} mm long, too coarse to resolve the cortex."),
-    Limit("contrast_to_noise", 2.5, 1.5, "Grey and white matter differ by only {:.1f} times the noise."),
-    Limit("bias", 3.0, inf, "The bias field is strong: it varies {:.1f}-fold over the brain."),
-    Limit("mask_missed", 0.015, 0.03, "The brain mask leaves out {:.1%} of the brain."),
-    Limit("mask_excess", 0.04, 0.08, "{:.0%} of the brain mask lies far outside the brain."),
+    Limit("coverage", 0.997, 0.992, "The brain is cut off: the scan covers only {:.1%} of it."),
+    Limit("cut_cm2", 9, 18, "The edge of the field of view cuts off the brain, across {:.0f} cm²."),
     Limit(
         "affine_fit",
-        0.55,
-        0.5,
+        0.57,
+        0.52,
         "The scan does not line up with the template (affine fit {:.2f}). "
-        "Check that it is a T1 scan and that its header gives the right orientation.",
+        "Check that it is T1-weighted and that its header gives the right orientation.",
     ),
-    Limit("template_fit", 0.75, 0.7, "The warped brain does not match the template (fit {:.2f})."),
+    Limit("mask_missed", 0.01, 0.025, "The brain mask leaves out {:.1%} of the brain."),
+    Limit("mask_excess", 0.04, 0.08, "{:.0%} of the brain mask lies far outside the brain."),
+    Limit(
+        "affine_drift_mm", 3, 4.5, "The alignment is unstable: it moved {:.0f} mm once the skull was gone."
+    ),
+    Limit("template_fit", 0.78, 0.73, "The warped brain does not match the template (fit {:.2f})."),
+    Limit("voxel_mm", 2.6, inf, "The voxels are {:.1f} mm long, too coarse to resolve the cortex."),
+    Limit("contrast_to_noise", 3.5, 2, "Grey and white matter differ by only {:.1f} times the noise."),
+    Limit("bias", 3.5, inf, "The bias field is strong: it varies {:.1f}-fold over the brain."),
     Limit(
         "stretch",
         1.4,
         1.6,
-        "The brain is {:.1f} times as stretched along one axis as along another. "
-        "Check the header's voxel size.",
+        "The brain is {:.1f} times as stretched along one axis as along another. Check the voxel size.",
     ),
     Limit("gm_ml", 400, 250, "There are only {:.0f} ml of grey matter."),
-    Limit("gm_ml", 1150, 1400, "There are {:.0f} ml of grey matter, too much for a human brain."),
+    Limit("gm_ml", 1150, 1400, "There are {:.0f} ml of grey matter, more than a brain holds."),
     Limit("wm_ml", 250, 150, "There are only {:.0f} ml of white matter."),
     Limit("folded_voxels", 0, 0.5, "The warp folds in {:.0f} voxels."),
     Limit("volume_error", 0.005, 0.01, "The map's volume is {:.1%} off the scan's grey-matter volume."),

@@ -42,7 +42,7 @@ def block_around(points: Floats, grid: Grid) -> tuple[slice, ...]:
     return tuple(slice(int(start), int(stop)) for start, stop in zip(low, high, strict=True))
 
 
-def blur_for(volume: Volume, spacing: ArrayLike) -> Volume:
+def blur_for(volume: Volume, spacing: float | Floats) -> Volume:
     """Blur an image as if it had been scanned with larger voxels."""
     sigma = 0.42 * np.sqrt(np.maximum(np.square(spacing / volume.spacing) - 1, 0))
     return Volume(smooth(volume.data, sigma), volume.affine)
@@ -67,7 +67,7 @@ def field_of_view(volume: Volume, grid: Grid, to_volume: Floats) -> Floats:
     return resample(Volume(np.ones((1, 1, 1)), volume.affine @ one_voxel), grid, to_volume).data
 
 
-def shrink(volume: Volume, spacing: ArrayLike) -> Volume:
+def shrink(volume: Volume, spacing: float | Floats) -> Volume:
     """The same field of view, in voxels at least as large as `spacing` along each array axis."""
     factors = np.maximum(spacing / volume.spacing, 1)
     counts = np.ceil(volume.data.shape / factors - 1e-3).astype(int)
