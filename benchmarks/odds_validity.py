@@ -11,7 +11,7 @@ import numpy as np
 from armsclf import learning, odds
 from armsclf.settings.learning import LearningSettings
 from armsclf.settings.risk import OddsSettings
-from tests.odds.cohorts import simulate_sample
+from tests.odds.cohorts import scan_beside_findings, simulate_sample
 
 DEFAULT, PAPER = OddsSettings(), OddsSettings(method="paper")
 SCENARIOS = {
@@ -46,7 +46,9 @@ def clinical(scenario, settings, cohorts):
         truth = odds.roc_curve(totals, new_people.events, True).area if scenario else 0.5
         apparent = odds.paired_aucs(validation.apparent.risks().probability, sample.events).areas[0]
         excess, auc = assessed.log_loss - assessed.prior_log_loss, assessed.auc
-        results.append((auc.value, excess, apparent, truth, assessed.calibration.slope, auc.low > truth))
+        results.append(
+            (auc.value, excess, apparent, truth, assessed.calibration.slope.value, auc.low > truth)
+        )
     auc, excess, apparent, truth, slope, too_high = np.transpose(results)
     slope = f"{np.nanmedian(slope):.2f}" if scenario else ""
     areas = mean_and_error(auc), f"{truth.mean():.2f}", f"{apparent.mean():.2f}"
@@ -76,6 +78,33 @@ def imaging(effect, cohorts):
         row(f"{effect} SD", kind, loss, f"{np.mean([gain.auc_change.low > 0 for gain in found]):.1%}")
 
 
+def overlap(n, repeats, cohorts):
+    """The final model in new people: what the scan changes in the log loss, and the calibration slope."""
+    new_people, new_scans = scan_beside_findings(cohorts, 4000, repeats)
+    results = []
+    for seed in range(cohorts):
+        sample, scans = scan_beside_findings(seed, n, repeats)
+        fit, events = odds.fit_odds(sample, DEFAULT, scans.values), new_people.events
+        sums, (*clinical, own) = fit.sums(new_people, new_scans.values), fit.factors(fit.all_stages)
+        without, *with_scan = (
+            odds.posterior(fit.prior, sums.total(np.array([*clinical, factor]), fit.all_stages))
+            for factor in (0, own, 1)
+        )
+        changes = [
+            (odds.log_losses(one, events) - odds.log_losses(without, events)).mean() for one in with_scan
+        ]
+        results.append(changes + [odds.measure_calibration(one, events).slope.value for one in with_scan])
+    *changes, slope, unshrunk_slope = np.transpose(results)
+    kind = "Repeats the findings" if repeats else "Independent of them"
+    row(
+        kind,
+        str(n),
+        *map(mean_and_error, changes),
+        f"{np.nanmedian(slope):.2f}",
+        f"{np.nanmedian(unshrunk_slope):.2f}",
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -91,6 +120,7 @@ def main():
     with (
         patch("armsclf.odds.fitting.FACTOR_SPREAD", 1e3),
         patch("armsclf.odds.assessment.CROSS_VALIDATION_INFLATION", 1),
+        patch("armsclf.odds.delong.auc_interval", lambda area, *_: odds.Estimate(area, area, area)),
     ):
         row("No effect", "free factors, plain DeLong", *clinical({}, DEFAULT, cohorts))
     with patch("armsclf.odds.fitting.FACTOR_SPREAD", 1e3):
@@ -98,6 +128,17 @@ def main():
     header("Effect in the scan", "Ratio", "Change in log loss", "Said to raise the AUC")
     imaging(0, cohorts)
     imaging(1, cohorts // 3)
+    header(
+        "Scan",
+        "People",
+        "Change in log loss",
+        "Without the factor",
+        "Calibration slope",
+        "Without the factor",
+    )
+    for repeats in (True, False):
+        for n in (40, 150):
+            overlap(n, repeats, cohorts // 3)
 
 
 if __name__ == "__main__":

@@ -23,8 +23,8 @@ from armsclf.odds.candidates import Candidate, Cutoff, Finding, RiskSample, exam
 from armsclf.odds.delong import Aucs, Comparison, compare_aucs, mean_roc, paired_aucs
 from armsclf.odds.estimates import Estimate, as_record
 from armsclf.odds.fitting import Fit, fit_odds
-from armsclf.odds.folds import comparable_folds, deal_folds
-from armsclf.odds.horizon import kaplan_meier_risk, outcome_by
+from armsclf.odds.folds import Splits, comparable_folds, deal_folds
+from armsclf.odds.horizon import FollowUp, kaplan_meier_risk, outcome_by
 from armsclf.odds.imaging import IMAGING_STAGE, ImagingRatio, Scans, fit_imaging_ratio
 from armsclf.odds.model import Outcome, Prediction, Predictor, RiskModel, Stage
 from armsclf.odds.ratios import Accuracy, Counts, accuracy, likelihood_ratios, posterior, predictive_values
@@ -49,6 +49,7 @@ __all__ = [
     "Estimate",
     "Finding",
     "Fit",
+    "FollowUp",
     "Gain",
     "ImagingRatio",
     "Outcome",
@@ -60,6 +61,7 @@ __all__ = [
     "Roc",
     "RocPoint",
     "Scans",
+    "Splits",
     "Stage",
     "Validation",
     "accuracy",

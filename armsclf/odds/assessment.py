@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ from armsclf.odds.calibration import (
     squared_errors,
 )
 from armsclf.odds.delong import Aucs, Comparison, paired_aucs
-from armsclf.odds.estimates import Estimate, mean, proportion
+from armsclf.odds.estimates import Estimate, mean, person_weights, proportion
 from armsclf.odds.folds import comparable_folds
 from armsclf.odds.ratios import Accuracy, Counts, accuracy, posterior
 from armsclf.odds.staging import RISK_GROUPS, Risks
@@ -108,10 +108,14 @@ class Combination:
 
 @dataclass(frozen=True)
 class Combinations:
-    """Every combination, all stages last, and DeLong's test of each pair by their positions."""
+    """Every combination, all stages last, and DeLong's test of each pair by their positions.
+
+    `evidence` holds each combination's summed log ratios.
+    """
 
     each: list[Combination]
     comparisons: dict[tuple[int, int], Comparison]
+    evidence: list[Floats]
 
 
 def assess(risks: Risks, events: Booleans) -> Assessment:
@@ -119,23 +123,31 @@ def assess(risks: Risks, events: Booleans) -> Assessment:
     probability, staged = risks.probability, risks.staged()
     aucs = _aucs([*risks.evidence.T, staged.evidence[:, -1]], risks, events)
     stages = zip(risks.stages, risks.by_stage.T, risks.tested.sum(axis=0).tolist(), strict=True)
-    staged_groups = _risk_groups(staged, events)
+    staged_groups, widen = _risk_groups(staged, events), not risks.in_sample
+    weights = person_weights(events, risks.event_weight)
+
+    def average(loss: Callable[[Floats, Booleans], Floats], predicted: Floats) -> float:
+        return float((weights * loss(predicted, events)).mean())
+
     return Assessment(
-        auc=aucs.estimate(-2),
+        auc=aucs.estimate(-2, widen),
         auc_over_folds=comparable_folds(risks.folds, events) is not None,
-        brier=_brier(probability, events),
-        log_loss=float(log_losses(probability, events).mean()),
-        prior_brier=_brier(risks.prior, events),
-        prior_log_loss=float(log_losses(risks.prior, events).mean()),
-        calibration=measure_calibration(probability, events),
-        decision_curve=decision_curve(probability, events),
+        brier=average(squared_errors, probability),
+        log_loss=average(log_losses, probability),
+        prior_brier=average(squared_errors, risks.prior),
+        prior_log_loss=average(log_losses, risks.prior),
+        calibration=measure_calibration(probability, events, _inflation(risks), risks.event_weight),
+        decision_curve=decision_curve(probability, events, risks.event_weight),
         risk_groups=_risk_groups(risks, events),
         stages=[
-            StageResult(name, aucs.estimate(index), _brier(so_far, events), n_tested)
+            StageResult(name, aucs.estimate(index, widen), average(squared_errors, so_far), n_tested)
             for index, (name, so_far, n_tested) in enumerate(stages)
         ],
         staged=StagedTesting(
-            aucs.estimate(-1), _brier(staged.probability, events), staged_groups[1].n, staged_groups
+            aucs.estimate(-1, widen),
+            average(squared_errors, staged.probability),
+            staged_groups[1].n,
+            staged_groups,
         ),
     )
 
@@ -146,15 +158,18 @@ def gain(before: Risks, after: Risks, events: Booleans) -> Gain:
     was_open = before.group_of(before.probability) == "intermediate"
     group = after.group_of(after.probability)[was_open]
     rightly = group == np.where(events[was_open], "high", "low")
+    weights = person_weights(events, after.event_weight)
     brier_change, log_loss_change = (
-        mean(loss(after.probability, events) - loss(before.probability, events), _inflation(after))
+        mean(
+            weights * (loss(after.probability, events) - loss(before.probability, events)), _inflation(after)
+        )
         for loss in (squared_errors, log_losses)
     )
     return Gain(
         n=len(events),
         events=int(events.sum()),
-        auc_before=aucs.estimate(0),
-        auc_after=aucs.estimate(1),
+        auc_before=aucs.estimate(0, not after.in_sample),
+        auc_after=aucs.estimate(1, not after.in_sample),
         auc_change=comparison.difference,
         p_value=comparison.p_value,
         brier_change=brier_change,
@@ -184,16 +199,16 @@ def assess_combinations(scoring: Scoring, settings: OddsSettings) -> Combination
         each.append(
             Combination(
                 risks.stages,
-                aucs.estimate(index),
+                aucs.estimate(index, not risks.in_sample),
                 float(posterior(risks.prior[0], thresholds[0])) if has_one else math.nan,
-                accuracy(Counts.of(total > thresholds, events)),
+                accuracy(Counts.of(total > thresholds, events), event_weight=risks.event_weight),
                 sensitivity_at_specificity(
                     total, events, settings.specificity, settings.bootstraps, settings.seed
                 ),
             )
         )
     pairs = itertools.combinations(range(len(subsets)), 2)
-    return Combinations(each, {pair: aucs.compare(*pair) for pair in pairs})
+    return Combinations(each, {pair: aucs.compare(*pair) for pair in pairs}, totals)
 
 
 def _aucs(scores: Sequence[Floats], risks: Risks, events: Booleans) -> Aucs:
@@ -202,14 +217,17 @@ def _aucs(scores: Sequence[Floats], risks: Risks, events: Booleans) -> Aucs:
 
 
 def _inflation(risks: Risks) -> float:
-    return 1 if risks.folds is None else CROSS_VALIDATION_INFLATION
-
-
-def _brier(probability: Floats, events: Booleans) -> float:
-    return float(squared_errors(probability, events).mean())
+    inflation: float = 1 if risks.folds is None else CROSS_VALIDATION_INFLATION
+    if risks.families is not None and len(risks.families):
+        # Relatives count as one person, which is the worst case.
+        inflation *= float(np.bincount(risks.families)[risks.families].mean())
+    return inflation
 
 
 def _risk_groups(risks: Risks, events: Booleans) -> list[RiskGroup]:
     groups = risks.group_of(risks.probability)
     counts = ((name, int((groups == name).sum()), int(events[groups == name].sum())) for name in RISK_GROUPS)
-    return [RiskGroup(name, n, happened, proportion(happened, n)) for name, n, happened in counts]
+    return [
+        RiskGroup(name, n, happened, proportion(happened, n, risks.event_weight))
+        for name, n, happened in counts
+    ]

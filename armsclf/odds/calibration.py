@@ -8,7 +8,7 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.special import expit, logit
 
 from armsclf.arrays import Booleans, Floats
-from armsclf.odds.estimates import Estimate, proportion
+from armsclf.odds.estimates import Estimate, normal_estimate, person_weights, proportion
 
 _PEOPLE_PER_BIN = 10
 _MOST_BINS = 10
@@ -27,8 +27,8 @@ class CalibrationBin:
 class Calibration:
     """Ideally the intercept is 0 and the slope 1. A lower slope means too extreme probabilities."""
 
-    intercept: float
-    slope: float
+    intercept: Estimate
+    slope: Estimate
     bins: list[CalibrationBin]
 
 
@@ -50,44 +50,67 @@ def squared_errors(probability: Floats, events: Booleans) -> Floats:
     return np.asarray((probability - events) ** 2)
 
 
-def measure_calibration(probability: Floats, events: Booleans) -> Calibration:
-    """Logistic recalibration, and observed rates in bins of equal size. Both outcomes must occur."""
+def measure_calibration(
+    probability: Floats, events: Booleans, inflation: float = 1, event_weight: float = 1
+) -> Calibration:
+    """Logistic recalibration, and observed rates in bins of equal size. Both outcomes must occur.
+
+    The intercept and the slope have Wald's intervals, with their variances multiplied by `inflation`.
+    """
     log_odds = logit(probability)
     n_bins = min(max(len(events) // _PEOPLE_PER_BIN, 1), _MOST_BINS)
     edges = np.quantile(probability, np.linspace(0, 1, n_bins + 1)[1:-1])
     position = np.searchsorted(edges, probability)
     members = [position == index for index in np.unique(position)]
+    weights = person_weights(events, event_weight)
     bins = [
         CalibrationBin(
-            int(one.sum()), float(probability[one].mean()), proportion(int(events[one].sum()), int(one.sum()))
+            int(one.sum()),
+            float(np.average(probability[one], weights=weights[one])),
+            proportion(int(events[one].sum()), int(one.sum()), event_weight),
         )
         for one in members
     ]
-    return Calibration(_intercept(log_odds, events), _slope(log_odds, events), bins)
+    shift = _intercept(log_odds, events, weights)
+    intercept = _with_interval(shift, np.ones(len(events)), log_odds + shift, weights, inflation)
+    return Calibration(intercept, _slope(log_odds, events, weights, inflation), bins)
 
 
-def _intercept(log_odds: Floats, events: Booleans) -> float:
+def _intercept(log_odds: Floats, events: Booleans, weights: Floats) -> float:
     """The shift after which the mean probability is the event rate."""
     reach = np.abs(log_odds).max() + 30
-    return float(brentq(lambda shift: expit(log_odds + shift).mean() - events.mean(), -reach, reach))
+    return float(brentq(lambda shift: weights @ (expit(log_odds + shift) - events), -reach, reach))
 
 
-def _slope(log_odds: Floats, events: Booleans) -> float:
+def _slope(log_odds: Floats, events: Booleans, weights: Floats, inflation: float) -> Estimate:
     with_event, without = log_odds[events], log_odds[~events]
     separated = with_event.min() >= without.max() or without.min() >= with_event.max()
     if separated or log_odds.std() < _LEAST_SPREAD:
-        return math.nan
+        return Estimate()
 
-    def loss(slope: float) -> float:
-        refitted = slope * log_odds + _intercept(slope * log_odds, events)
-        return float(np.logaddexp(0, np.where(events, -refitted, refitted)).sum())
+    def refitted(slope: float) -> Floats:
+        return slope * log_odds + _intercept(slope * log_odds, events, weights)
 
-    return float(minimize_scalar(loss).x)
+    signs = np.where(events, -1, 1)
+    slope = float(minimize_scalar(lambda slope: weights @ np.logaddexp(0, signs * refitted(slope))).x)
+    fitted = refitted(slope)
+    centred = log_odds - np.average(log_odds, weights=weights * expit(fitted) * expit(-fitted))
+    return _with_interval(slope, centred, fitted, weights, inflation)
 
 
-def decision_curve(probability: Floats, events: Booleans) -> DecisionCurve:
+def _with_interval(
+    value: float, column: Floats, fitted: Floats, weights: Floats, inflation: float
+) -> Estimate:
+    """Wald's interval for the coefficient of `column` in a logistic regression that gave `fitted`."""
+    # Unequal weights cost precision, by Kish's factor.
+    variance = (weights**2).mean() / (weights * expit(fitted) * expit(-fitted) @ column**2)
+    return normal_estimate(value, float(inflation * variance), -math.inf, math.inf)
+
+
+def decision_curve(probability: Floats, events: Booleans, event_weight: float = 1) -> DecisionCurve:
     thresholds = np.arange(1, 100) / 100
     harm = thresholds / (1 - thresholds)
     treated = probability >= thresholds[:, None]
-    net_benefit = (treated & events).mean(axis=1) - harm * (treated & ~events).mean(axis=1)
-    return DecisionCurve(thresholds, net_benefit, events.mean() - harm * (1 - events.mean()))
+    shares = person_weights(events, event_weight) / len(events)
+    net_benefit = (treated & events) @ shares - harm * ((treated & ~events) @ shares)
+    return DecisionCurve(thresholds, net_benefit, events @ shares - harm * (~events @ shares))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armsclf.arrays import Booleans, Floats, Integers
+from armsclf.odds.horizon import FollowUp
 from armsclf.odds.model import RULES, Predictor, Rule
 from armsclf.odds.ratios import Counts, likelihood_ratios
 from armsclf.odds.roc import Roc, has_both, roc_curve
@@ -46,6 +47,15 @@ class RiskSample:
     candidates: tuple[Candidate, ...]
     events: Booleans
     families: Integers | None = None
+    follow_up: FollowUp | None = None
+
+    @property
+    def risk(self) -> float:
+        return self.follow_up.risk(self.events) if self.follow_up else float(self.events.mean())
+
+    @property
+    def event_weight(self) -> float:
+        return self.follow_up.event_weight(self.events) if self.follow_up else 1.0
 
     @property
     def stages(self) -> tuple[str, ...]:
@@ -53,8 +63,9 @@ class RiskSample:
 
     def take(self, people: Booleans) -> "RiskSample":
         candidates = tuple(replace(one, values=one.values[people]) for one in self.candidates)
+        families = None if self.families is None else self.families[people]
         return RiskSample(
-            candidates, self.events[people], None if self.families is None else self.families[people]
+            candidates, self.events[people], families, self.follow_up and self.follow_up.take(people)
         )
 
 

@@ -1,7 +1,7 @@
 """AUCs of several scores on the same people, with DeLong's covariance, within folds or overall."""
 
 import math
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,12 +30,20 @@ class Aucs:
     sizes: list[tuple[int, int]]
     inflation: float
 
-    def estimate(self, index: int) -> Estimate:
-        """DeLong's interval. At an AUC of 0 or 1 it has no width, so Newcombe's stands in."""
-        area = float(self.areas[index])
-        if area in (0, 1):
-            return Estimate(*astuple(auc_interval(area, self.sizes, self.inflation)))
-        return normal_estimate(area, float(self.covariance[index, index]), 0, 1)
+    def estimate(self, index: int, widen: bool = False) -> Estimate:
+        """DeLong's interval. At an AUC of 0 or 1 it has no width, so Newcombe's stands in.
+
+        With few events it is also too narrow whenever they happen to score high. `widen` therefore takes
+        each limit from whichever of the two reaches further.
+        """
+        area, variance = float(self.areas[index]), float(self.covariance[index, index])
+        delong = normal_estimate(area, variance, 0, 1)
+        says_nothing = math.isnan(area) or (area, variance) == (0.5, 0)
+        if says_nothing or not (widen or area in (0, 1)):
+            return delong
+        newcombe = auc_interval(area, self.sizes, self.inflation)
+        low, high = np.fmin(delong.low, newcombe.low), np.fmax(delong.high, newcombe.high)
+        return Estimate(area, float(low), float(high))
 
     def compare(self, first: int, second: int) -> Comparison:
         covariance = self.covariance

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
-from armsclf.arrays import Floats
+from armsclf.arrays import Booleans, Floats
 
 TAIL = 0.025
 Z = float(ndtri(1 - TAIL))
@@ -20,13 +20,20 @@ class Estimate:
     high: float = math.nan
 
 
-def proportion(count: int, total: int) -> Estimate:
-    """A share with its exact (Clopper–Pearson) interval."""
+def proportion(count: int, total: int, weight: float = 1) -> Estimate:
+    """A share with its exact (Clopper–Pearson) interval. Each of `count` counts `weight` times."""
     if not total:
         return Estimate()
     low = betaincinv(count, total - count + 1, TAIL) if count else 0
     high = betaincinv(count + 1, total - count, 1 - TAIL) if count < total else 1
-    return Estimate(count / total, float(low), float(high))
+    shares = count / total, float(low), float(high)
+    return Estimate(*(weight * share / (weight * share + (1 - share)) for share in shares))
+
+
+def person_weights(events: Booleans, event_weight: float) -> Floats:
+    """Weights with a mean of 1, in which an event counts `event_weight` times."""
+    weights = np.where(events, event_weight, 1.0)
+    return np.asarray(weights * len(weights) / (weights.sum() or 1))
 
 
 def mean(values: Floats, inflation: float = 1) -> Estimate:

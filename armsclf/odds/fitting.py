@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import brentq
@@ -11,7 +12,7 @@ from scipy.special import expit, logit
 from armsclf.arrays import Booleans, Floats, Integers
 from armsclf.odds.candidates import Finding, RiskSample, examine
 from armsclf.odds.folds import deal_folds
-from armsclf.odds.imaging import ImagingRatio, fit_imaging_ratio
+from armsclf.odds.imaging import ImagingRatio, fit_imaging_ratio, share_not_repeated
 from armsclf.odds.model import RiskModel, Stage
 from armsclf.odds.ratios import DECIMALS, LARGEST_LOG_ODDS, posterior
 from armsclf.odds.roc import roc_curve
@@ -24,7 +25,7 @@ FACTOR_SPREAD = 0.15
 
 @dataclass(frozen=True, eq=False)
 class StageSums:
-    """Summed log ratios (n, stages): those to be shrunk, and the published and imaging ones that are not."""
+    """Summed log ratios (n, stages): those to be shrunk, and the published ones that are not."""
 
     estimated: Floats
     fixed: Floats
@@ -43,13 +44,14 @@ class Fit:
     settings: OddsSettings
     training: RiskSample
     findings: tuple[Finding, ...]
+    scans: Floats | None
     imaging: ImagingRatio | None
     own_sums: StageSums
     held_out: StageSums | None
 
-    @property
+    @cached_property
     def prior(self) -> float:
-        return self.settings.prior or float(self.training.events.mean())
+        return self.settings.prior or self.training.risk
 
     @property
     def all_stages(self) -> range:
@@ -59,7 +61,10 @@ class Fit:
         return _with_scans(_sum_by_stage(self.findings, sample), self.imaging, scans)
 
     def factors(self, stages: Sequence[int]) -> Floats:
-        """Each stage's shrinkage given the stages before it, drawn towards one factor fitted to them all."""
+        """Each stage's shrinkage given the stages before it, drawn towards one factor fitted to them all.
+
+        The imaging ratio is cautious already, and loses only what it repeats of the other stages.
+        """
         factors = np.ones(len(stages))
         if self.held_out is None:
             return factors
@@ -73,6 +78,8 @@ class Fit:
             log_odds += fixed[:, position]
             factors[position] = fit_shrinkage(sums, events, log_odds, common, 1 / FACTOR_SPREAD**2)
             log_odds += factors[position] * sums
+        if self.imaging and self.scans is not None and 0 < len(clinical) < len(stages):
+            factors[-1] = share_not_repeated(self.imaging.log_ratios(self.scans), log_odds, events)
         return factors
 
     def threshold(self, factors: Floats, stages: Sequence[int]) -> float:
@@ -99,7 +106,7 @@ class Fit:
             high_risk=self.settings.high_risk,
             threshold_ratio=math.exp(threshold) if abs(threshold) < LARGEST_LOG_ODDS else None,
             stages=tuple(stages),
-            imaging=self.imaging,
+            imaging=self.imaging and self.imaging.model_copy(update={"shrinkage": float(factors[-1])}),
         )
 
 
@@ -109,7 +116,7 @@ def fit_odds(sample: RiskSample, settings: OddsSettings, scans: Floats | None = 
     imaging = None if scans is None else fit_imaging_ratio(scans, sample.events, settings.imaging_ratio)
     own_sums = _with_scans(_sum_by_stage(findings, sample), imaging, scans)
     held_out = None if settings.method == "paper" else _held_out_sums(sample, settings)
-    return Fit(settings, sample, findings, imaging, own_sums, held_out)
+    return Fit(settings, sample, findings, scans, imaging, own_sums, held_out)
 
 
 def fit_shrinkage(
@@ -147,8 +154,8 @@ def _with_scans(sums: StageSums, imaging: ImagingRatio | None, scans: Floats | N
     if imaging is None or scans is None:
         return sums
     return StageSums(
-        np.column_stack([sums.estimated, np.zeros(len(scans))]),
-        np.column_stack([sums.fixed, np.nan_to_num(imaging.log_ratios(scans))]),
+        np.column_stack([sums.estimated, np.nan_to_num(imaging.log_ratios(scans))]),
+        np.column_stack([sums.fixed, np.zeros(len(scans))]),
     )
 
 

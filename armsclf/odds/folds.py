@@ -1,5 +1,8 @@
 """Dealing people into folds."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 
 from armsclf.arrays import Booleans, Integers
@@ -7,6 +10,31 @@ from armsclf.arrays import Booleans, Integers
 UNDEALT = -1
 # Below this share of people in folds that hold both outcomes, as in leave-one-out, folds are pooled.
 _LEAST_COMPARABLE = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """Each person's fold, and their fold in the SVM's cross-validation, which lies wholly inside it."""
+
+    folds: Integers
+    svm_folds: Integers
+
+    @classmethod
+    def around(cls, svm_folds: Integers, events: Booleans, n_folds: int, seed: int) -> "Splits":
+        """The SVM's folds, merged into `n_folds` if they are too small to hold both outcomes.
+
+        Left out alone, each person tilts their own ratios against their outcome. That would sink the
+        clinical AUC, and anything that breaks its ties would seem to help.
+        """
+        if comparable_folds(svm_folds, events) is not None or len(np.unique(svm_folds)) <= n_folds:
+            return cls(svm_folds, svm_folds)
+        return cls(deal_folds(events, n_folds, seed, families=svm_folds), svm_folds)
+
+    def __iter__(self) -> Iterator[tuple[int, Booleans, Booleans]]:
+        """Each of the SVM's folds, with the people to train on and to test."""
+        for svm_fold in np.unique(self.svm_folds):
+            tested = self.svm_folds == svm_fold
+            yield int(svm_fold), self.folds != self.folds[tested][0], tested
 
 
 def deal_folds(

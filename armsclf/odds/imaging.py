@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from armsclf.arrays import Booleans, Floats, Integers
-from armsclf.odds.ratios import Counts, likelihood_ratios
+from armsclf.odds.ratios import DECIMALS, Counts, likelihood_ratios
 
 IMAGING_STAGE = "imaging"
 LARGEST_Z = 2.0
@@ -17,6 +17,7 @@ class ImagingRatio(BaseModel):
     """Continuous: ln LR = slope × z, where z = (value − midpoint) / spread, clipped to ±2.
 
     Binary: LR+ above a decision value of 0, and LR− otherwise. Higher values mean the event.
+    Either log ratio is multiplied by `shrinkage`, for what the scan repeats of the clinical findings.
     A value is `sign` times the `column` that the classifier `model_id` gives for the pair `classes`.
     """
 
@@ -28,6 +29,7 @@ class ImagingRatio(BaseModel):
     spread: PositiveFloat = 1
     lr_positive: PositiveFloat = 1
     lr_negative: PositiveFloat = 1
+    shrinkage: float = Field(1, ge=0, le=1)
     model_id: str | None = None
     classes: tuple[str, str] | None = None
     column: str | None = None
@@ -44,11 +46,10 @@ class ImagingRatio(BaseModel):
     def log_ratios(self, values: Floats) -> Floats:
         """NaN where there is no scan."""
         if self.kind == "binary":
-            return np.where(
-                np.isnan(values), np.nan, np.log(np.where(values > 0, self.lr_positive, self.lr_negative))
-            )
+            ratios = np.where(values > 0, self.lr_positive, self.lr_negative)
+            return np.where(np.isnan(values), np.nan, self.shrinkage * np.log(ratios))
         z: Floats = np.clip((values - self.midpoint) / self.spread, -LARGEST_Z, LARGEST_Z)
-        return self.slope * z
+        return self.shrinkage * self.slope * z
 
     @property
     def extremes(self) -> Floats:
@@ -97,3 +98,17 @@ def fit_imaging_ratio(
     t_squared = d**2 / (1 / len(with_event) + 1 / len(without))
     midpoint = (with_event.mean() + without.mean()) / 2
     return ImagingRatio(kind=kind, slope=max(0, 1 - 1 / t_squared) * d, midpoint=midpoint, spread=spread)
+
+
+def share_not_repeated(imaging: Floats, clinical: Floats, events: Booleans) -> float:
+    """The factor in [0, 1] for imaging log ratios (NaN without a scan) that are added to clinical ones.
+
+    Multiplying ratios assumes that they are independent within each outcome. This is 1 less the slope of
+    the clinical log ratios on the imaging ones there, which makes the sum's squared error least.
+    """
+    products = squares = 0.0
+    for side in (events, ~events):
+        if (people := side & ~np.isnan(imaging)).any():
+            centred = imaging[people] - imaging[people].mean()
+            products, squares = products + centred @ clinical[people], squares + centred @ centred
+    return round(float(np.clip(1 - products / squares, 0, 1)), DECIMALS) if squares > 1e-12 else 1.0

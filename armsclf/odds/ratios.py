@@ -45,11 +45,12 @@ class Accuracy(Counts):
     lr_negative: Estimate
 
 
-def accuracy(counts: Counts, correction: float = 0) -> Accuracy:
-    """Rates with exact intervals. Only the likelihood ratios take the `correction`."""
+def accuracy(counts: Counts, correction: float = 0, event_weight: float = 1) -> Accuracy:
+    """Rates with exact intervals. Only the ratios take the `correction`, and PPV and NPV the weight."""
     tp, fn, fp, tn = counts.tp, counts.fn, counts.fp, counts.tn
-    rates = proportion(tp, tp + fn), proportion(tn, tn + fp), proportion(tp, tp + fp), proportion(tn, tn + fn)
-    return Accuracy(tp, fn, fp, tn, *rates, *likelihood_ratios(counts, correction))
+    rates = proportion(tp, tp + fn), proportion(tn, tn + fp)
+    predictive = proportion(tp, tp + fp, event_weight), proportion(tn, tn + fn, 1 / event_weight)
+    return Accuracy(tp, fn, fp, tn, *rates, *predictive, *likelihood_ratios(counts, correction))
 
 
 def likelihood_ratios(counts: Counts, correction: float = 0) -> tuple[Estimate, Estimate]:

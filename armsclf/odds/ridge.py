@@ -6,6 +6,7 @@ from scipy.special import logit
 from armsclf.arrays import Booleans, Floats, Integers
 from armsclf.odds.candidates import RiskSample
 from armsclf.odds.fitting import inner_folds
+from armsclf.odds.folds import Splits
 from armsclf.odds.imaging import Scans
 from armsclf.odds.roc import has_both
 from armsclf.odds.staging import Risks
@@ -15,21 +16,29 @@ _INVERSE_PENALTIES = (0.001, 0.01, 0.1, 1.0, 10.0)
 
 
 def ridge_risks(
-    sample: RiskSample, settings: OddsSettings, folds: Integers, scans: Scans | None = None
+    sample: RiskSample, settings: OddsSettings, splits: Splits, scans: Scans | None = None
 ) -> Risks:
     """Held-out risks from all candidates, uncut and unscreened. Inner folds choose the penalty."""
-    prior, log_ratios = np.empty((2, len(folds)))
-    for fold in np.unique(folds):
-        tested = folds == fold
+    prior, log_ratios = np.empty((2, len(sample.events)))
+    for fold, trained, tested in splits:
         columns = [candidate.values for candidate in sample.candidates]
         if scans:
             columns.append(np.where(tested, scans.values, scans.calibration[fold]))
-        values, training = np.column_stack(columns), sample.take(~tested)
-        best = _best_penalty(values[~tested], training.events, inner_folds(training, settings.seed))
-        (log_odds,) = _log_odds(values[~tested], training.events, values[tested], (best,))
-        rate = float(training.events.mean())
-        prior[tested], log_ratios[tested] = settings.prior or rate, log_odds - logit(rate)
-    return Risks(("ridge",), prior, log_ratios[:, None], settings.low_risk, settings.high_risk, folds)
+        values, training = np.column_stack(columns), sample.take(trained)
+        best = _best_penalty(values[trained], training.events, inner_folds(training, settings.seed))
+        (log_odds,) = _log_odds(values[trained], training.events, values[tested], (best,))
+        prior[tested] = settings.prior or training.risk
+        log_ratios[tested] = log_odds - logit(training.events.mean())
+    bounds = settings.low_risk, settings.high_risk
+    return Risks(
+        ("ridge",),
+        prior,
+        log_ratios[:, None],
+        *bounds,
+        splits.folds,
+        sample.families,
+        event_weight=sample.event_weight,
+    )
 
 
 def _best_penalty(values: Floats, events: Booleans, folds: Integers) -> float:

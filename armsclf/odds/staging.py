@@ -15,7 +15,9 @@ RISK_GROUPS = ("low", "intermediate", "high")
 class Risks:
     """Each person's prior (n,) and log likelihood ratio at each stage (n, stages).
 
-    `folds` is given if each fold's risks come from a model fitted without it.
+    `folds` is given if each fold's risks come from a model fitted without it. Risks with neither
+    `folds` nor `in_sample` are those of new people. Relatives share a number in `families`.
+    In an assessment, each person with the event counts `event_weight` times.
     """
 
     stages: tuple[str, ...]
@@ -24,6 +26,9 @@ class Risks:
     low_risk: float = 0.1
     high_risk: float = 0.9
     folds: Integers | None = None
+    families: Integers | None = None
+    in_sample: bool = False
+    event_weight: float = 1
 
     @property
     def evidence(self) -> Floats:
@@ -61,5 +66,7 @@ class Risks:
         return replace(self, log_ratios=np.column_stack([self.log_ratios[:, :-1], np.zeros(len(self.prior))]))
 
     def take(self, people: Booleans) -> "Risks":
-        folds = None if self.folds is None else self.folds[people]
-        return replace(self, prior=self.prior[people], log_ratios=self.log_ratios[people], folds=folds)
+        folds, families = (None if part is None else part[people] for part in (self.folds, self.families))
+        return replace(
+            self, prior=self.prior[people], log_ratios=self.log_ratios[people], folds=folds, families=families
+        )

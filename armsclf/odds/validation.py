@@ -9,7 +9,7 @@ from armsclf.arrays import Booleans, Floats, Integers
 from armsclf.errors import InputError
 from armsclf.odds.candidates import RiskSample
 from armsclf.odds.fitting import Fit, StageSums, fit_odds
-from armsclf.odds.folds import deal_folds
+from armsclf.odds.folds import Splits, deal_folds
 from armsclf.odds.imaging import IMAGING_STAGE, Scans
 from armsclf.odds.staging import Risks
 from armsclf.settings.risk import OddsSettings
@@ -29,9 +29,13 @@ class Scoring:
     """Everyone's sums: each from a fit without their fold or, if `folds` is None, from the fit on all."""
 
     stages: tuple[str, ...]
-    events: Booleans
+    sample: RiskSample
     folds: Integers | None
     parts: tuple[_Scored, ...]
+
+    @property
+    def events(self) -> Booleans:
+        return self.sample.events
 
     def risks(self, stages: Sequence[int] | None = None) -> Risks:
         """The risks from these stages alone, with their own shrinkage. Default: all."""
@@ -42,7 +46,17 @@ class Scoring:
             log_ratios[part.people] = part.sums.shrunk(part.fit.factors(stages), stages)
         settings = self.parts[0].fit.settings
         names = tuple(self.stages[stage] for stage in stages)
-        return Risks(names, prior, log_ratios, settings.low_risk, settings.high_risk, self.folds)
+        bounds = settings.low_risk, settings.high_risk
+        return Risks(
+            names,
+            prior,
+            log_ratios,
+            *bounds,
+            self.folds,
+            self.sample.families,
+            in_sample=self.folds is None,
+            event_weight=self.sample.event_weight,
+        )
 
     def thresholds(self, stages: Sequence[int]) -> Floats:
         """For each person, the summed log ratio above which their own fit calls them positive."""
@@ -61,9 +75,13 @@ class Scoring:
 @dataclass(frozen=True, eq=False)
 class Validation:
     fit: Fit
-    folds: Integers
+    splits: Splits
     held_out: Scoring
     apparent: Scoring
+
+    @property
+    def folds(self) -> Integers:
+        return self.splits.folds
 
 
 def cross_validate_odds(
@@ -74,11 +92,11 @@ def cross_validate_odds(
     if folds is None:
         n_folds, dealt = (len(scans.calibration), scans.folds) if scans else (settings.folds, None)
         folds = deal_folds(events, n_folds, settings.seed, sample.families, dealt)
-    _check_folds(folds, events)
+    splits = Splits.around(folds, events, settings.folds, settings.seed) if scans else Splits(folds, folds)
+    _check_folds(splits.folds, events)
     parts = []
-    for fold in np.unique(folds):
-        tested = folds == fold
-        fit = fit_odds(sample.take(~tested), settings, scans.calibration[fold, ~tested] if scans else None)
+    for fold, training, tested in splits:
+        fit = fit_odds(sample.take(training), settings, scans.calibration[fold, training] if scans else None)
         parts.append(
             _Scored(tested, fit, fit.sums(sample.take(tested), scans.values[tested] if scans else None))
         )
@@ -86,9 +104,9 @@ def cross_validate_odds(
     in_sample = _Scored(np.ones(len(events), dtype=bool), final, final.own_sums)
     return Validation(
         final,
-        folds,
-        Scoring(stages, events, folds, tuple(parts)),
-        Scoring(stages, events, None, (in_sample,)),
+        splits,
+        Scoring(stages, sample, splits.folds, tuple(parts)),
+        Scoring(stages, sample, None, (in_sample,)),
     )
 
 

@@ -35,3 +35,13 @@ def simulate_scans(seed, events, effect=0.0, folds=None):
 
     calibration = np.array([held_out(folds != fold) for fold in range(folds.max() + 1)])
     return Scans(held_out(folds >= 0), folds, calibration)
+
+
+def scan_beside_findings(seed, n, repeats):
+    """Three real findings, and a scan that measures them again or one as good that is independent of them."""
+    sample = simulate_sample(seed, n=n, n_events=round(0.275 * n), n_candidates=3, n_real=3)
+    noise = np.random.default_rng([seed, 1]).normal(size=n)
+    total = sum(one.values for one in sample.candidates) / 3**0.5
+    values = total + 0.5 * noise if repeats else noise + 1.5 * sample.events
+    folds = deal_folds(sample.events, 5, seed)
+    return sample, Scans(values, folds, np.where(folds == np.arange(5)[:, None], np.nan, values))

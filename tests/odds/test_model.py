@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from armsclf import InputError, odds
 from armsclf.odds import ridge
 from armsclf.settings.risk import OddsSettings
-from tests.odds.cohorts import simulate_sample, simulate_scans
+from tests.odds.cohorts import scan_beside_findings, simulate_sample, simulate_scans
 
 DEFAULT, PAPER = OddsSettings(), OddsSettings(method="paper")
 TYPED = odds.RiskModel(
@@ -68,7 +68,7 @@ def test_real_predictors_move_the_probability():
 def test_correlated_predictors_are_better_calibrated_than_by_the_paper():
     sample = simulate_sample(0, n=200, n_events=55, n_candidates=12, n_real=12, correlation=0.6)
     cautious, published = held_out(sample), held_out(sample, PAPER)
-    assert published.calibration.slope < 0.3 < 0.7 < cautious.calibration.slope < 1.3
+    assert published.calibration.slope.value < 0.3 < 0.7 < cautious.calibration.slope.value < 1.3
     assert cautious.log_loss < cautious.prior_log_loss < published.log_loss
 
 
@@ -82,7 +82,7 @@ def test_a_folds_outcomes_reach_none_of_its_own_risks_or_thresholds(chosen):
     def scored(events):
         other = replace(sample, events=events)
         scoring = odds.cross_validate_odds(other, chosen, scans).held_out
-        yardstick = odds.ridge_risks(other, chosen, folds, scans).probability
+        yardstick = odds.ridge_risks(other, chosen, odds.Splits(folds, folds), scans).probability
         return np.column_stack([scoring.risks().by_stage, scoring.thresholds(range(4)), yardstick])
 
     before, after = scored(sample.events), scored(sample.events ^ (folds == 0))
@@ -134,7 +134,9 @@ def test_constant_and_empty_predictors_are_never_selected():
     sample, unscreened = odds.RiskSample(candidates, np.arange(40) < 10), OddsSettings(screening=False)
     validation = odds.cross_validate_odds(sample, unscreened)
     assert validation.fit.model().stages[0].predictors == ()
-    assert odds.assess(odds.ridge_risks(sample, unscreened, validation.folds), sample.events).auc.value == 0.5
+    assert (
+        odds.assess(odds.ridge_risks(sample, unscreened, validation.splits), sample.events).auc.value == 0.5
+    )
 
 
 def test_folds_that_gather_all_events_are_refused():
@@ -163,7 +165,7 @@ def test_ridge_is_scikit_learns_on_standardised_columns(monkeypatch):
     expected = (
         LogisticRegression(C=0.1).fit(values[folds > 0], sample.events[folds > 0]).predict_proba(values)
     )
-    found = odds.ridge_risks(sample, DEFAULT, folds).probability
+    found = odds.ridge_risks(sample, DEFAULT, odds.Splits(folds, folds)).probability
     np.testing.assert_allclose(found[folds == 0], expected[folds == 0, 1], rtol=1e-6)
 
 
@@ -179,3 +181,80 @@ def test_a_low_prior_alone_does_not_stop_testing():
     prediction = TYPED.predict(pd.DataFrame({"x": [None, 0.0]}), prior=0.05)
     assert prediction.advice.stage == ["a", ""]
     assert prediction.risks.tested.tolist() == [[True, True], [True, False]]
+
+
+@pytest.mark.parametrize(
+    ("repeats", "least", "most", "saved"), [(True, 0.2, 0.5, 0.01), (False, 0.9, 1, -0.002)]
+)
+def test_a_scan_loses_only_what_it_repeats_of_the_findings(monkeypatch, repeats, least, most, saved):
+    sample, scans = scan_beside_findings(0, 1500, repeats)
+    fit, shrunk = odds.fit_odds(sample, DEFAULT, scans.values), held_out(sample, scans=scans)
+    assert least < fit.model().imaging.shrinkage <= most
+    assert list(fit.factors([3])) == [1]
+    assert odds.fit_odds(sample, PAPER, scans.values).model().imaging.shrinkage == 1
+    monkeypatch.setattr("armsclf.odds.fitting.share_not_repeated", lambda *_: 1)
+    assert held_out(sample, scans=scans).log_loss - shrunk.log_loss > saved
+
+
+def test_a_leave_one_out_svm_does_not_sink_the_clinical_auc():
+    events = np.arange(60) < 20
+    finding = np.where(events, np.arange(60) % 10 < 8, np.arange(60) % 10 < 3).astype(float)
+    sample = odds.RiskSample((odds.Candidate("x", "history", finding),), events)
+    scans = simulate_scans(0, events, folds=np.arange(60))
+    validation = odds.cross_validate_odds(sample, DEFAULT, scans)
+    assert odds.assess(validation.held_out.risks(), events).stages[0].auc.value == pytest.approx(0.75)
+    for person, training, tested in validation.splits:
+        assert np.flatnonzero(tested).tolist() == [person]
+        assert not training[validation.folds == validation.folds[person]].any()
+
+
+def test_copies_of_people_in_families_do_not_narrow_the_interval():
+    sample, thrice = (
+        simulate_sample(0, n=90, n_events=40, n_candidates=2, n_real=2),
+        np.repeat(np.arange(90), 3),
+    )
+    single, related = held_out(sample).auc, held_out(replace(sample.take(thrice), families=thrice)).auc
+    assert related.high - related.low == pytest.approx(single.high - single.low, rel=0.2)
+
+
+@pytest.mark.parametrize(("n_events", "effect", "truth"), [(2, 0, 0.5), (5, 1.5, 0.856), (11, 1.5, 0.856)])
+def test_with_few_events_an_interval_seldom_lies_above_the_true_auc(n_events, effect, truth):
+    random, events = np.random.default_rng(0), np.arange(35) < n_events
+    aucs = [odds.paired_aucs(random.normal(size=35) + effect * events, events) for _ in range(300)]
+    assert np.mean([one.estimate(0).low > truth for one in aucs]) > 0.06
+    assert np.mean([one.estimate(0, widen=True).low > truth for one in aucs]) < 0.035
+
+
+def test_losing_people_to_follow_up_flatters_no_figure():
+    """Half leave at a random time. The figures must be those of the cohort that nobody left."""
+    whole, random = (
+        simulate_sample(0, n=8000, n_events=1600, n_candidates=3, n_real=3),
+        np.random.default_rng(1),
+    )
+    onset = np.where(whole.events, random.uniform(0, 6, 8000), 24)
+    leaving = np.where(random.random(8000) < 0.5, random.uniform(0, 12, 8000), 24)
+    times = np.minimum(onset, leaving)
+    known = ~np.isnan(odds.outcome_by(12, whole.events & (onset <= leaving), times))
+    stayed = replace(whole.take(known), follow_up=odds.FollowUp(12, times[known], times[~known]))
+    assert stayed.events.mean() > 0.28
+
+    def figures(sample):
+        scoring = odds.cross_validate_odds(sample, OddsSettings(screening=False)).held_out
+        risks = scoring.risks()
+        found, rates = (
+            odds.assess(risks, sample.events),
+            odds.assess_combinations(scoring, DEFAULT).each[-1].at_threshold,
+        )
+        curve, groups = found.decision_curve, found.risk_groups
+        expected = odds.predictive_values(rates.sensitivity.value, rates.specificity.value, sample.risk)
+        assert (rates.ppv.value, rates.npv.value) == pytest.approx(expected)
+        return [
+            risks.prior.mean(),
+            found.calibration.intercept.value,
+            found.brier,
+            curve.net_benefit[20],
+            curve.treat_all[20],
+            groups[0].rate.value,
+        ]
+
+    assert figures(stayed) == pytest.approx(figures(whole), abs=0.012)

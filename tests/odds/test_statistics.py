@@ -105,7 +105,7 @@ def test_calibration_slope_is_that_of_logistic_regression():
     events = random.random(400) < expit(log_odds / 2)
     expected = LogisticRegression(C=1e9, tol=1e-9).fit(log_odds[:, None], events).coef_[0, 0]
     found = odds.measure_calibration(expit(log_odds), events)
-    assert found.slope == pytest.approx(expected, rel=1e-4)
+    assert found.slope.value == pytest.approx(expected, rel=1e-4)
     assert sum(one.n * one.observed.value for one in found.bins) == pytest.approx(events.sum())
 
 
@@ -137,3 +137,14 @@ def test_dealt_people_keep_their_folds_and_relatives_join_them():
     assert (folds[dealt == 2] == 2).all()
     assert (folds[::2] == folds[1::2]).all()
     assert set(folds) == {0, 1, 2}
+
+
+def test_calibration_intervals_cover_the_truth():
+    random, covered = np.random.default_rng(0), []
+    for _ in range(150):
+        log_odds = random.normal(-1, 1.5, 150)
+        found = odds.measure_calibration(expit(log_odds), random.random(150) < expit(log_odds))
+        covered.append(
+            [found.intercept.low < 0 < found.intercept.high, found.slope.low < 1 < found.slope.high]
+        )
+    assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.04)

@@ -10,7 +10,7 @@ from tests.workflows.risk_tables import clinical_rows
 from tests.workflows.studies import saved
 
 MARKUP = "</script><script>alert(1)</script>[bold]$x^$"
-FIGURES = ("probabilities", "roc", "calibration", "decision", "ratios", "predictors")
+FIGURES = ("probabilities", "roc", "combinations", "calibration", "decision", "ratios", "predictors")
 
 
 @pytest.fixture(scope="module")
@@ -64,8 +64,8 @@ def test_the_first_screen_has_the_finding_and_who_was_left_out(fitted, page):
 @pytest.mark.parametrize(
     "imaging",
     [
-        odds.ImagingRatio(kind="continuous", slope=0.9, midpoint=0.2, spread=0.7, sign=-1),
-        odds.ImagingRatio(kind="binary", lr_positive=3, lr_negative=0.4),
+        odds.ImagingRatio(kind="continuous", slope=0.9, midpoint=0.2, spread=0.7, shrinkage=0.6, sign=-1),
+        odds.ImagingRatio(kind="binary", lr_positive=3, lr_negative=0.4, shrinkage=0.8),
     ],
 )
 def test_the_calculator_agrees_with_python(fitted, page, tmp_path, imaging):

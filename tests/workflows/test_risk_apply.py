@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -99,3 +100,35 @@ def test_bad_models_and_tables_are_named(tmp_path, model, rows, words):
     with pytest.raises(armsclf.InputError) as error:
         apply(model, clinical_rows() if rows is None else rows, tmp_path)
     assert [word for word in words if word not in str(error.value)] == []
+
+
+def test_people_that_the_model_was_fitted_on_never_count_in_a_validation(fitted, tmp_path):
+    mixed = pd.concat([clinical_rows()[:40], clinical_rows(30, seed=1)])
+    metrics = apply(fitted.out, mixed, tmp_path, outcome="transition").metrics
+    assert (metrics["n_validated"], len(metrics["left_out"])) == (30, 40)
+    all_but_one = apply(fitted.out, clinical_rows()[1:], tmp_path, outcome="transition")
+    assert "auc" not in all_but_one.metrics
+    assert "fitted on this person" in all_but_one.page
+
+
+def test_another_study_with_the_same_ids_counts_and_a_lone_model_says_what_it_cannot_check(fitted, tmp_path):
+    others = clinical_rows(seed=1).assign(participant_id=np.roll(clinical_rows()["participant_id"], 1))
+    for model, words in ((fitted.out, "other people"), (fitted.model.model_dump_json(), "cannot be checked")):
+        metrics = apply(model, others, tmp_path, outcome="transition").metrics
+        assert metrics["n_validated"] == 90
+        assert words in " ".join(metrics["notes"])
+
+
+def test_people_who_left_early_do_not_make_a_right_model_look_too_low(tmp_path):
+    rows = clinical_rows().assign(months=lambda rows: np.where(rows["transition"] == "yes", 3, 24))
+    rows.loc[rows.index % 3 == 1, "months"] = 6
+    horizon = {"follow_up": "months", "horizon": 12}
+    fitted = armsclf.risk_fit(saved(rows, tmp_path / "a.tsv"), tmp_path / "out", **FIT, **horizon)
+    np.testing.assert_allclose(fitted.probabilities["prior"], 1 / 3)
+    result = apply(fitted.out, rows, tmp_path, outcome="transition", **horizon)
+    np.testing.assert_allclose(
+        result.probabilities.dropna(subset="outcome")["probability"],
+        fitted.probabilities["apparent_probability"],
+    )
+    assert "33.3% had the event" in result.page
+    assert abs(result.metrics["calibration"]["intercept"]) < 0.3

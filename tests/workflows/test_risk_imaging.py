@@ -116,7 +116,8 @@ def test_other_validations_and_two_classes_need_no_more_flags(tmp_path, validati
     svm = analyse(rows, tmp_path, classes=["T", "NT"], validation=validation, site="site", kernel="linear")
     metrics = fit(rows, svm, tmp_path, imaging_classes=()).metrics
     assert (metrics["n_folds"], metrics["auc_over_folds"]) == (
-        (20, False) if validation == "leave-one-out" else (4, True)
+        5 if validation == "leave-one-out" else 4,
+        True,
     )
     assert metrics["auc"] > 0.8
 
@@ -158,3 +159,30 @@ def test_decision_values_of_another_svm_are_refused(fitted, predicted, svm, tmp_
         armsclf.risk_apply(tmp_path / "model.json", table, tmp_path / "out", imaging=folder)
     with pytest.raises(armsclf.InputError, match="output folder of `armsclf predict`"):
         armsclf.risk_apply(fitted.out, table, tmp_path / "out", imaging=svm)
+
+
+def test_the_svm_may_have_learnt_the_outcome_by_the_horizon_or_at_any_time(svm, tmp_path):
+    rows = people().assign(months=lambda rows: np.where(rows["group"] == "T", 6, 24))
+    late_in_the_table, late_in_both = with_cell(rows, 10, "group", "T"), with_cell(rows, 11, "months", 24)
+    for table, n_events in ((late_in_the_table, 25), (late_in_both, 24)):
+        assert fit(table, svm, tmp_path, follow_up="months", horizon=12).metrics["n_events"] == n_events
+    with pytest.raises(armsclf.InputError, match="contradicts"):
+        fit(with_cell(late_in_the_table, 10, "months", 6), svm, tmp_path, follow_up="months", horizon=12)
+
+
+def test_the_report_says_when_the_svms_own_test_shows_nothing_beyond_the_site(fitted, tmp_path):
+    rows = feature_rows(effect=0, labels=("NT", "T")).assign(site=np.arange(40) // 20)
+    svm = analyse(rows, tmp_path, classes=["NT", "T"], site="site", permutations=10)
+    assert "does not show that it tells the two classes apart beyond site" in fit(rows, svm, tmp_path).page
+    assert "ran no permutation test" in fitted.page
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"), [({}, "another scanner"), ({"correct_shift": "NT"}, "labels of local")]
+)
+def test_a_shift_of_the_scans_and_its_correction_reach_the_risk_report(
+    fitted, svm, tmp_path, settings, words
+):
+    table = saved(people(seed=3).assign(f8=lambda rows: rows["f8"] + 9), tmp_path / "new.tsv")
+    folder = armsclf.predict(svm / "model.armsclf", table, tmp_path / "predict", **settings).folder
+    assert words in armsclf.risk_apply(fitted.out, table, tmp_path / "out", imaging=folder).page

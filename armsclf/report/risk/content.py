@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from armsclf.arrays import Booleans
-from armsclf.odds import Candidate, RiskModel, Risks
+from armsclf.odds import Candidate, Combinations, RiskModel, Risks
 
 HELD_OUT = "cross-validated"
 APPARENT = "apparent"
@@ -22,6 +22,7 @@ class RiskContent:
     risks: Risks
     events: Booleans | None
     candidates: tuple[Candidate, ...] = ()
+    combinations: Combinations | None = None
 
     @property
     def is_fit(self) -> bool:

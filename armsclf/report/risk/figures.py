@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from armsclf.arrays import Booleans
-from armsclf.odds import comparable_folds, mean_roc, roc_curve
+from armsclf.odds import Combinations, comparable_folds, mean_roc, roc_curve
 from armsclf.report.formats import counted, number
 from armsclf.report.risk.content import RiskContent
 from armsclf.report.style import (
@@ -26,6 +26,7 @@ from armsclf.report.style import (
     fitted_labels,
     legend,
     new_figure,
+    new_panels,
 )
 
 MOST_LINES = 400
@@ -39,6 +40,10 @@ def risk_figures(content: RiskContent) -> dict[str, Callable[[], Figure]]:
     figures = {"probabilities": partial(probability_figure, content)}
     if content.events is not None:
         figures["roc"] = partial(roc_figure, content, content.events)
+        if content.combinations and len(content.risks.stages) > 1:
+            figures["combinations"] = partial(
+                combination_figure, content.combinations, content, content.events
+            )
         figures["calibration"] = partial(calibration_figure, content)
         figures["decision"] = partial(decision_figure, content)
         if content.is_fit and content.tables["predictors"]["lr_positive"].notna().any():
@@ -87,6 +92,25 @@ def roc_figure(content: RiskContent, events: Booleans) -> Figure:
     legend(
         axes, lines, [f"{name}, AUC {auc}" for name, auc in zip(names, aucs, strict=True)], loc="lower right"
     )
+    return figure
+
+
+@figure_style()
+def combination_figure(combinations: Combinations, content: RiskContent, events: Booleans) -> Figure:
+    """A panel for the single stages, one for the pairs, and so on. Stages go by their numbers."""
+    stages, folds = content.risks.stages, comparable_folds(content.risks.folds, events)
+    figure, panels = new_panels(len(stages), row_height=2.3)
+    scored = list(zip(combinations.each, combinations.evidence, strict=True))
+    for size, axes in enumerate(panels, 1):
+        shown = [(one, evidence) for one, evidence in scored if len(one.stages) == size][:MOST_CURVES]
+        _frame(axes, "1 − specificity", "Sensitivity")
+        lines = [axes.plot(*mean_roc(evidence, events, folds), linewidth=1)[0] for _, evidence in shown]
+        labels = [
+            f"{'+'.join(str(stages.index(name) + 1) for name in one.stages)}, AUC {number(one.auc.value)}"
+            for one, _ in shown
+        ]
+        legend(axes, lines, labels, loc="lower right")
+        axes.set_title(counted(size, "stage"))
     return figure
 
 
@@ -173,6 +197,10 @@ def _condition(definition: str) -> str:
 def _square(horizontal: str, vertical: str) -> tuple[Figure, Axes]:
     figure = new_figure(SINGLE_COLUMN, 3.1)
     axes = figure.subplots()
+    _frame(axes, horizontal, vertical)
+    return figure, axes
+
+
+def _frame(axes: Axes, horizontal: str, vertical: str) -> None:
     axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6, linestyle=":")
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=horizontal, ylabel=vertical, aspect="equal")
-    return figure, axes

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from armsclf.arrays import Booleans
 from armsclf.errors import listing
-from armsclf.report.findings import Statement, left_out
-from armsclf.report.formats import counted, interval, is_known, number, percent, series
+from armsclf.odds.estimates import person_weights
+from armsclf.report.findings import Statement, is_significant, left_out
+from armsclf.report.formats import counted, interval, is_known, number, p_statement, percent, series
 from armsclf.report.risk.content import RiskContent
 
 # The customary least number of events for each candidate predictor.
@@ -53,8 +55,11 @@ def headline(content: RiskContent) -> Statement:
 
 def qualifications(content: RiskContent) -> list[Statement]:
     if content.events is None:
-        return [*_prior(content), _advice(content)]
-    particular = _of_a_fit(content) if content.is_fit else iter([_level(content), _advice(content)])
+        excluded = content.metrics["left_out"]
+        return [*_prior(content), _advice(content), *([left_out(excluded)] if excluded else [])]
+    particular = (
+        _of_a_fit(content) if content.is_fit else iter([_level(content, content.events), _advice(content)])
+    )
     return [
         _accuracy(content.metrics),
         *_imaging(content.metrics),
@@ -69,19 +74,20 @@ def _accuracy(metrics: dict[str, Any]) -> Statement:
     brier, of_prior = (number(metrics[key], 3) for key in ("brier", "prior_brier"))
     text = f"Brier score {brier}, against {of_prior} for the prior alone."
     if is_known(slope):
-        text += f" Calibration slope {number(slope)}" + (
-            ": they are too extreme." if slope < 0.7 else " (ideally 1)."
+        too_extreme = metrics["calibration"]["slope_ci"][1] < 1
+        text += f" Calibration slope {with_interval(metrics['calibration'], 'slope')}" + (
+            ": they are too extreme." if too_extreme else ", ideally 1."
         )
     weak = metrics["brier"] >= metrics["prior_brier"] or (is_known(slope) and slope < 0.7)
     return Statement("Probabilities", text, weak)
 
 
-def _level(content: RiskContent) -> Statement:
-    observed = content.metrics["n_events"] / content.metrics["n_validated"]
+def _level(content: RiskContent, events: Booleans) -> Statement:
+    weights = person_weights(events, content.risks.event_weight)
     return Statement(
         "Level of risk",
-        f"The mean probability is {percent(content.risks.probability.mean())}, "
-        f"and {percent(observed)} had the event.",
+        f"The mean probability is {percent((weights * content.risks.probability).mean())}, "
+        f"and {percent((weights * events).mean())} had the event.",
     )
 
 
@@ -130,6 +136,21 @@ def _imaging(metrics: dict[str, Any]) -> Iterator[Statement]:
         f"{with_interval(still_open, 'auc_change')} among the {still_open['n']:,} whose risk was still open.",
         not helps,
     )
+    if test := metrics.get("classifier"):
+        yield _classifier(test)
+
+
+def _classifier(test: dict[str, Any]) -> Statement:
+    """A scan can carry its site or a person's age even after their regression, and they can predict too."""
+    names = series(test["covariates"])
+    doubt = f" Any gain may come from {names}, which a scan can still reflect." * bool(names)
+    if not is_known(test["p_value"]):
+        return Statement("The SVM", f"The analysis ran no permutation test.{doubt}", True)
+    beyond = f" beyond {names}" * bool(names)
+    found = f"tells the two classes apart{beyond} ({p_statement(test['p_value'])})."
+    if is_significant(test):
+        return Statement("The SVM", f"Its permutation test shows that it {found}")
+    return Statement("The SVM", f"Its permutation test does not show that it {found}{doubt}", True)
 
 
 def _prior(content: RiskContent) -> Iterator[Statement]:
@@ -138,7 +159,8 @@ def _prior(content: RiskContent) -> Iterator[Statement]:
         yield Statement(
             "Follow-up",
             f"The Kaplan–Meier risk by the horizon is {percent(risk)}, and the model's prior is "
-            f"{percent(metrics['prior'])}. Performance is measured on those whose outcome is known.",
+            f"{percent(metrics['prior'])}. Performance is measured on those whose outcome is known, "
+            "weighted to the Kaplan–Meier risk.",
         )
     elif metrics["settings"]["prior"]:
         yield Statement("Prior", f"Yours, {percent(metrics['prior'])}.")

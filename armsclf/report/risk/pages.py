@@ -32,7 +32,10 @@ def risk_page(content: RiskContent, folder: Path | None = None) -> str:
         headline=findings.headline(content),
         qualifications=findings.qualifications(content),
         tables=page_tables(content),
-        pictures={name: publish(draw(), name, folder) for name, draw in risk_figures(content).items()},
+        pictures={
+            name: publish(draw(), name, folder, content.metrics["simulated"])
+            for name, draw in risk_figures(content).items()
+        },
         most={"lines": MOST_LINES, "ratios": MOST_RATIOS, "curves": MOST_CURVES},
         inner_folds=INNER_FOLDS,
     )

@@ -31,7 +31,7 @@ function scanLogRatio(scan, input) {
   if (typed === null) return null;
   const value = scan.sign * typed;
   if (scan.kind === "binary") return scan.logRatios[value > 0 ? 0 : 1];
-  return scan.slope * clip((value - scan.midpoint) / scan.spread, model.limits.z);
+  return scan.shrinkage * scan.slope * clip((value - scan.midpoint) / scan.spread, model.limits.z);
 }
 
 function posterior(prior, logRatio) {

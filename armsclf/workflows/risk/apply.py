@@ -1,6 +1,7 @@
 """`armsclf risk apply`: probabilities for new people and, given their outcomes, an external validation."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from armsclf.report.formats import counted
 from armsclf.report.risk import RiskContent
 from armsclf.settings.risk import RiskApplySettings
 from armsclf.workflows.files import plain, refuse_unusable_folder
-from armsclf.workflows.provenance import provenance
+from armsclf.workflows.provenance import content_hash, provenance
 from armsclf.workflows.risk import tables
 from armsclf.workflows.risk.model_file import MODEL_NAME, read_model
 from armsclf.workflows.risk.outcomes import (
@@ -25,6 +26,7 @@ from armsclf.workflows.risk.outcomes import (
     read_outcomes,
     require_both,
 )
+from armsclf.workflows.risk.overlap import training_outcomes, without_training_people
 from armsclf.workflows.risk.results import RiskApplyResult
 from armsclf.workflows.risk.scans import PREDICT_FILES, read_predictions
 from armsclf.workflows.risk.writing import table_inputs, write_results
@@ -45,7 +47,7 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
     with problems.gathering():
         findings = _read_findings(people, saved, notes, needed=not settings.imaging)
     with problems.gathering():
-        scans = read_predictions(settings.imaging, people, saved.imaging) if settings.imaging else None
+        scans = read_predictions(settings.imaging, people, saved.imaging, notes) if settings.imaging else None
     with problems.gathering():
         outcomes = _read_outcomes(people, saved, settings, notes)
     problems.raise_if_any()
@@ -68,19 +70,24 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
     if outcomes is not None:
         probabilities["outcome"] = outcomes.events.reindex(people.ids).astype("Int64").array
         metrics["same_people"] = outcomes.cohort_hash == saved.cohort_hash
+        if not metrics["same_people"]:
+            outcomes = without_training_people(outcomes, training_outcomes(model, saved), notes)
         outcomes = _without_training_scans(outcomes, scans)
         metrics["left_out"] = outcomes.left_out_records
         if odds.has_both(outcomes.events.to_numpy()):
             validated = probabilities["participant_id"].isin(outcomes.ids).to_numpy()
             risks, events = risks.take(validated), outcomes.events.to_numpy()
+            if follow_up := outcomes.follow_up:
+                risks = replace(risks, event_weight=follow_up.event_weight(events))
             scanned = None if scans is None else scans["value"].notna().to_numpy()[validated]
             metrics |= _validation(risks, outcomes, local, scanned)
         else:
-            notes.append("There is no validation: without the SVM's training people, an outcome is lacking.")
+            notes.append("There is no validation: without the training people, an outcome is lacking.")
 
     metrics |= {"simulated": saved.simulated or is_simulated(table), "settings": settings.model_dump()}
     content = RiskContent(plain(metrics), local, {"probabilities": probabilities}, risks, events)
     inputs = table_inputs(table, people, [*findings, settings.outcome, settings.follow_up]) | {"model": model}
+    inputs["left out"] = content_hash([metrics["left_out"], notes])
     if settings.imaging:
         inputs |= {f"imaging {name}": settings.imaging / name for name in PREDICT_FILES}
     return RiskApplyResult(
@@ -203,7 +210,8 @@ def _validation(
 ) -> dict[str, Any]:
     events, evidence = outcomes.events.to_numpy(), risks.evidence[:, -1]
     threshold = math.log(model.threshold_ratio) if model.threshold_ratio else None
-    at_threshold = None if threshold is None else odds.accuracy(odds.Counts.of(evidence > threshold, events))
+    counts = None if threshold is None else odds.Counts.of(evidence > threshold, events)
+    at_threshold = counts and odds.accuracy(counts, event_weight=risks.event_weight)
     gains = None if scanned is None else odds.gain_of_last_stage(risks, events, scanned)
     return {
         **odds.as_record(odds.assess(risks, events)),

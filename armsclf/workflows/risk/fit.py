@@ -44,13 +44,13 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
 
     validation = odds.cross_validate_odds(study.sample, settings, study.scans)
     held_out, apparent = validation.held_out.risks(), validation.apparent.risks()
-    ridge = odds.ridge_risks(study.sample, settings, validation.folds, study.scans)
+    ridge = odds.ridge_risks(study.sample, settings, validation.splits, study.scans)
     combinations = {
         HELD_OUT: odds.assess_combinations(validation.held_out, settings),
         APPARENT: odds.assess_combinations(validation.apparent, settings),
     }
     simulated = is_simulated(table) or bool(study.analysis and study.analysis.metrics.get("simulated"))
-    model = _saved_model(validation.fit, study, settings, simulated)
+    model = _saved_model(validation.fit, study, simulated)
 
     probabilities = tables.probability_table(study.outcomes.ids, held_out).join(
         tables.staging_table(held_out)
@@ -72,7 +72,9 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
         | _description(study, validation, model)
         | {"simulated": simulated, "settings": settings.model_dump()}
     )
-    content = RiskContent(plain(metrics), model, frames, held_out, events, study.sample.candidates)
+    content = RiskContent(
+        plain(metrics), model, frames, held_out, events, study.sample.candidates, combinations[HELD_OUT]
+    )
     made = provenance("risk fit", settings, _inputs(table, people, study, settings))
     return RiskFitResult(out, content, write_results(out, content, made))
 
@@ -95,9 +97,8 @@ def _read_study(people: People, settings: RiskFitSettings) -> _Study:
     problems.raise_if_any()
     if analysis and analysis.unmatched:
         notes.append(f"Scanned, but without a row in {people.source}: {listing(analysis.unmatched)}.")
-    return _Study(
-        outcomes, odds.RiskSample(candidates, outcomes.events.to_numpy(), families), analysis, scans, notes
-    )
+    sample = odds.RiskSample(candidates, outcomes.events.to_numpy(), families, outcomes.follow_up)
+    return _Study(outcomes, sample, analysis, scans, notes)
 
 
 def _usable_outcomes(people: People, settings: RiskFitSettings, analysis: Analysis | None) -> Outcomes:
@@ -109,8 +110,9 @@ def _usable_outcomes(people: People, settings: RiskFitSettings, analysis: Analys
     outsiders = analysis.outsiders
     insiders = people.take(one for one in people.ids if one not in outsiders)
     recorded = read_outcomes(insiders, settings, analysis.other_classes).without(outsiders)
-    analysis.check_against(recorded)
     outcomes = by_horizon(recorded, insiders, settings)
+    # The SVM may have learnt who ever had the event, or who had it by the horizon.
+    analysis.check_against(recorded if len(analysis.contradicted_by(outcomes)) else outcomes)
     require_both(outcomes, _LEAST_OF_EACH_OUTCOME, "Check --outcome, --positive and --imaging-classes.")
     return outcomes
 
@@ -136,15 +138,13 @@ def _families(
     return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
 
 
-def _saved_model(fit: odds.Fit, study: _Study, settings: RiskFitSettings, simulated: bool) -> odds.RiskModel:
+def _saved_model(fit: odds.Fit, study: _Study, simulated: bool) -> odds.RiskModel:
     model, outcomes = fit.model(), study.outcomes
     return model.model_copy(
         update={
             "outcome": outcomes.definition,
             "simulated": simulated,
             "cohort_hash": outcomes.cohort_hash,
-            # Leaving out those who left early keeps every event, so the rate among the rest is too high.
-            "prior": settings.prior or outcomes.kaplan_meier or model.prior,
             "imaging": model.imaging
             and study.analysis
             and model.imaging.model_copy(update=study.analysis.source),
@@ -166,6 +166,7 @@ def _performance(
         "ridge": {key: yardstick[key] for key in ("auc", "auc_ci", "brier", "log_loss", "calibration")}
         | {"against_odds_model": odds.as_record(odds.gain(held_out, ridge, events))},
         "imaging": odds.as_record(gains),
+        "classifier": study.analysis and study.analysis.own_test,
     }
 
 
@@ -184,6 +185,7 @@ def _description(study: _Study, validation: odds.Validation, model: odds.RiskMod
         "n": len(events),
         "n_events": int(events.sum()),
         "n_folds": len(np.unique(validation.folds)),
+        "families": study.sample.families is not None,
         "prior": model.prior,
         "kaplan_meier": study.outcomes.kaplan_meier,
         "n_candidates": len(candidates),

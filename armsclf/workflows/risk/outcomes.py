@@ -9,7 +9,7 @@ import pandas as pd
 
 from armsclf.cohort import People, id_key
 from armsclf.errors import InputError, listing
-from armsclf.odds import Outcome, kaplan_meier_risk, outcome_by
+from armsclf.odds import FollowUp, Outcome, outcome_by
 from armsclf.settings.risk import OutcomeSettings
 from armsclf.workflows.provenance import content_hash
 
@@ -20,13 +20,24 @@ _NO_AND_YES = (("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"))
 class Outcomes:
     """`events` is true or false for each ID that counts; `left_out` has the reason for each other.
 
-    `kaplan_meier` is the risk by the horizon, with those who left early counted for as long as they stayed.
+    With a horizon, `times` has the follow-up of those who count and of those who left early.
     """
 
     definition: Outcome
     events: pd.Series
     left_out: dict[str, str]
-    kaplan_meier: float | None = None
+    times: pd.Series | None = None
+
+    @property
+    def follow_up(self) -> FollowUp | None:
+        if self.times is None or self.definition.horizon is None:
+            return None
+        known, left = self.times[self.ids], self.times.drop(self.ids)
+        return FollowUp(self.definition.horizon, known.to_numpy(float), left.to_numpy(float))
+
+    @property
+    def kaplan_meier(self) -> float | None:
+        return follow_up.risk(self.events.to_numpy()) if (follow_up := self.follow_up) else None
 
     @property
     def ids(self) -> list[str]:
@@ -43,7 +54,8 @@ class Outcomes:
 
     def without(self, reasons: dict[str, str]) -> "Outcomes":
         kept = self.events[~self.events.index.isin(reasons)]
-        return replace(self, events=kept, left_out=self.left_out | reasons)
+        times = None if self.times is None else self.times[~self.times.index.isin(reasons)]
+        return replace(self, events=kept, left_out=self.left_out | reasons, times=times)
 
 
 def read_outcomes(people: People, settings: OutcomeSettings, other_groups: Collection[str] = ()) -> Outcomes:
@@ -95,7 +107,7 @@ def by_horizon(outcomes: Outcomes, people: People, settings: OutcomeSettings) ->
         outcomes.definition.model_copy(update={"horizon": horizon}),
         status.dropna().astype(bool),
         outcomes.left_out | early,
-        kaplan_meier_risk(horizon, events, times.to_numpy()),
+        times,
     )
 
 

@@ -39,7 +39,7 @@ class _RiskResult:
         return risk_summary(self.content, self.out / REPORT_NAME)
 
     def plot(self, kind: str = "probabilities") -> "Figure":
-        """Draw probabilities, roc, calibration, decision, ratios or predictors."""
+        """Draw probabilities, roc, combinations, calibration, decision, ratios or predictors."""
         return plot_risk(self.content, kind)
 
     def _repr_html_(self) -> str:

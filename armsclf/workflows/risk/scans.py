@@ -52,11 +52,22 @@ class Analysis:
         column, sign = _pair_column(self.metrics["pairs"], self.classes)
         return {"model_id": self.metrics["model_id"], "classes": self.classes, "column": column, "sign": sign}
 
-    def check_against(self, outcomes: Outcomes) -> None:
+    @property
+    def own_test(self) -> dict[str, Any]:
+        """The pair's permutation test, and the columns whose link with the classes it allowed for."""
+        pair, site = _pair(self.metrics["pairs"], self.classes), self.metrics["settings"].get("site")
+        covariates = dict.fromkeys(filter(None, [*self.metrics["covariates"], site]))
+        return {"p_value": pair["p_value"], "covariates": list(covariates)}
+
+    def contradicted_by(self, outcomes: Outcomes) -> pd.Series:
+        """The labels of those whose outcome says otherwise."""
         events = outcomes.events[outcomes.events.index.isin(self.predictions.index)]
         labels = self.predictions["true"][events.index]
-        wrong = labels[(labels == self.classes[1]).astype(bool) != events]
-        if events.empty:
+        return labels[(labels == self.classes[1]).astype(bool) != events]
+
+    def check_against(self, outcomes: Outcomes) -> None:
+        wrong, shared = self.contradicted_by(outcomes), outcomes.events.index.isin(self.predictions.index)
+        if not shared.any():
             raise InputError(
                 "Nobody with a known outcome is in the --imaging analysis. Check the IDs and the classes."
             )
@@ -67,7 +78,7 @@ class Analysis:
                 f"Column '{outcomes.definition.column}' contradicts the analysis, "
                 f"in which '{self.classes[1]}' "
                 f"stands for the event, for {who}. "
-                + (swapped if len(wrong) == len(events) else "Correct the table, or rerun the analysis.")
+                + (swapped if len(wrong) == shared.sum() else "Correct the table, or rerun the analysis.")
             )
 
     def scans(self, ids: Sequence[str]) -> Scans:
@@ -93,7 +104,9 @@ def read_analysis(folder: Path, people: People, settings: RiskFitSettings) -> An
     )
 
 
-def read_predictions(folder: Path, people: People, ratio: ImagingRatio | None) -> pd.DataFrame:
+def read_predictions(
+    folder: Path, people: People, ratio: ImagingRatio | None, notes: list[str]
+) -> pd.DataFrame:
     """For each of `people`: `value` (NaN without a scan), `flags` and `in_training`."""
     if ratio is None:
         raise InputError("The model has no imaging stage. Leave --imaging out, or fit the model with it.")
@@ -109,10 +122,25 @@ def read_predictions(folder: Path, people: People, ratio: ImagingRatio | None) -
             "that `armsclf risk fit` was given."
         )
     column, sign = _pair_column(record["pairs"], ratio.classes)
+    notes += _shift_notes(record)
     predictions = read_tsv(folder / "predictions.tsv")
     scanned = _by_id(predictions, _match(predictions, people, folder)).reindex(people.ids)
     in_training = scanned["in_training"].isin(["true"])
     return scanned[["flags"]].assign(value=sign * _numbers(scanned[column]), in_training=in_training)
+
+
+def _shift_notes(summary: dict[str, Any]) -> list[str]:
+    if summary["corrected_from"]:
+        return [
+            "The decision values were corrected for a shift with the labels of local people. "
+            "If those people are in this table, its calibration is no independent evidence."
+        ]
+    if summary["shift"] and summary["shift"]["detected"]:
+        return [
+            "`armsclf predict` found these scans shifted from the training scans, as by another scanner. "
+            "That can raise or lower everyone's probability; see its --correct-shift."
+        ]
+    return []
 
 
 def _chosen_classes(
@@ -140,9 +168,14 @@ def _chosen_classes(
 
 def _pair_column(pairs: list[dict[str, Any]], classes: tuple[str, str]) -> tuple[str, int]:
     """The pair's scaled column, and the sign that makes high values mean the second of `classes`."""
+    pair = _pair(pairs, classes)
+    return pair["scaled_column"], 1 if pair["positive"] == classes[1] else -1
+
+
+def _pair(pairs: list[dict[str, Any]], classes: tuple[str, str]) -> dict[str, Any]:
     for pair in pairs:
         if {pair["negative"], pair["positive"]} == set(classes):
-            return pair["scaled_column"], 1 if pair["positive"] == classes[1] else -1
+            return pair
     raise InputError(f"The classifier has no pair of the classes {listing(classes)}.")
 
 
