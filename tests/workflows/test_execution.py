@@ -153,3 +153,20 @@ def test_workers_die_with_a_killed_parent(tmp_path):
     script.kill()
     assert script.communicate(timeout=120) == ("", "")
     wait_until(lambda: all(map(is_gone, pids)))
+
+
+@pytest.mark.extended
+def test_a_notebook_gets_its_results_and_one_line_of_progress():
+    import nbclient
+    import nbformat
+
+    cell = nbformat.v4.new_code_cell(
+        "from armsclf.settings.execution import ExecutionSettings\n"
+        "from armsclf.workflows.execution import start_workers\n"
+        "with start_workers(ExecutionSettings(jobs=2)) as workers:\n"
+        "    print(dict(workers.map(abs, [-1, -2], 'Scans', in_order=True)))"
+    )
+    nbclient.execute(nbformat.v4.new_notebook(cells=[cell]))
+    out, err = ("".join(o.text for o in cell.outputs if o.name == name) for name in ("stdout", "stderr"))
+    assert out == "{-1: 1, -2: 2}\n"
+    assert "Scans: 2/2 in" in err and err.count("\n") == 1
