@@ -6,10 +6,12 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
+from nibabel.affines import apply_affine
 from scipy.ndimage import gaussian_filter
 
 import armsclf
 from armsclf.workflows.saved_model import load_model
+from armsclf.workflows.simulated import LOSS_CENTRES_MM
 from tests.workflows.studies import QUICK, feature_rows, rows_of, saved, with_changed_maps
 
 pytestmark = pytest.mark.xdist_group("maps")
@@ -74,8 +76,11 @@ def test_doubtful_people_are_flagged_and_training_people_do_not_count(
 
 def test_a_scanner_shift_is_reported_and_corrected(analysis, new_manifest, validation, tmp_path):
     rows = rows_of(new_manifest)
-    ramp = np.linspace(0.65, 1.35, nib.load(rows["map"][0]).shape[0])[:, None, None]
-    rows = with_changed_maps(rows, lambda voxels: voxels * ramp, tmp_path)
+    grid = nib.load(rows["map"][0])
+    points = apply_affine(grid.affine, np.moveaxis(np.indices(grid.shape), 0, -1))
+    # This scanner finds less grey matter around the very place where the late group has lost some.
+    dimmed = np.linalg.norm(points - LOSS_CENTRES_MM[1], axis=-1) < 35
+    rows = with_changed_maps(rows, lambda voxels: voxels * (1 - 0.5 * dimmed), tmp_path)
     shifted = predicted(analysis.model, rows, tmp_path).metrics
     corrected = predicted(analysis.model, rows, tmp_path, correct_shift="control").metrics
     assert shifted["shift"]["detected"]
