@@ -154,7 +154,7 @@ def assess(risks: Risks, events: Booleans) -> Assessment:
 
 def gain(before: Risks, after: Risks, events: Booleans) -> Gain:
     aucs = _aucs([before.evidence[:, -1], after.evidence[:, -1]], after, events)
-    comparison = aucs.compare(1, 0)
+    comparison = aucs.compare(1, 0, not after.in_sample)
     was_open = before.group_of(before.probability) == "intermediate"
     group = after.group_of(after.probability)[was_open]
     rightly = group == np.where(events[was_open], "high", "low")
@@ -208,7 +208,9 @@ def assess_combinations(scoring: Scoring, settings: OddsSettings) -> Combination
             )
         )
     pairs = itertools.combinations(range(len(subsets)), 2)
-    return Combinations(each, {pair: aucs.compare(*pair) for pair in pairs}, totals)
+    return Combinations(
+        each, {pair: aucs.compare(*pair, widen=scoring.folds is not None) for pair in pairs}, totals
+    )
 
 
 def _aucs(scores: Sequence[Floats], risks: Risks, events: Booleans) -> Aucs:

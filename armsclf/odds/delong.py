@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from armsclf.arrays import Booleans, Floats, Integers
 from armsclf.learning.intervals import auc_interval
-from armsclf.odds.estimates import Estimate, normal_estimate, normal_p_value
+from armsclf.odds.estimates import Estimate, Z, normal_estimate, normal_p_value
 from armsclf.odds.roc import as_events, has_both, roc_curve
 
 
@@ -45,17 +46,30 @@ class Aucs:
         low, high = np.fmin(delong.low, newcombe.low), np.fmax(delong.high, newcombe.high)
         return Estimate(area, float(low), float(high))
 
-    def compare(self, first: int, second: int) -> Comparison:
+    @cached_property
+    def _widened(self) -> list[Estimate]:
+        return [self.estimate(index, widen=True) for index in range(len(self.areas))]
+
+    def compare(self, first: int, second: int, widen: bool = False) -> Comparison:
+        """DeLong's paired test. `widen` keeps its correlation, and takes SDs from the widened intervals."""
         covariance = self.covariance
         difference = float(self.areas[first] - self.areas[second])
         variance = covariance[first, first] + covariance[second, second] - 2 * covariance[first, second]
+        least, most = -1.0, 1.0
+        if widen and (difference or variance > 1e-20):
+            a, b = self._widened[first], self._widened[second]
+            sd_a, sd_b = (max(one.value - one.low, one.high - one.value) / Z for one in (a, b))
+            scale = math.sqrt(covariance[first, first] * covariance[second, second])
+            correlation = covariance[first, second] / scale if scale else 0
+            variance = np.maximum(variance, sd_a**2 + sd_b**2 - 2 * correlation * sd_a * sd_b)
+            least, most = a.low - b.high, a.high - b.low
         variance = max(float(variance), 0.0)
         if difference and variance < 1e-20:
             # Everyone moved alike, as in a tiny sample, which tells nothing about the spread.
             variance = math.nan
         z = difference / math.sqrt(variance) if variance else math.nan
         return Comparison(
-            normal_estimate(difference, variance, -1, 1), z, normal_p_value(difference, variance)
+            normal_estimate(difference, variance, least, most), z, normal_p_value(difference, variance)
         )
 
 

@@ -148,3 +148,11 @@ def test_calibration_intervals_cover_the_truth():
             [found.intercept.low < 0 < found.intercept.high, found.slope.low < 1 < found.slope.high]
         )
     assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.04)
+
+
+def test_a_gain_over_no_information_is_no_surer_than_the_auc_itself():
+    scores, events = np.r_[0:20, 18.5, 21:40], np.arange(40) >= 20
+    aucs = odds.paired_aucs([scores, np.zeros(40), scores], events)
+    auc, gain = aucs.estimate(0, widen=True), aucs.compare(0, 1, widen=True).difference
+    assert [gain.low, gain.high] == pytest.approx([auc.low - 0.5, auc.high - 0.5])
+    assert aucs.compare(0, 2, widen=True).p_value == 1

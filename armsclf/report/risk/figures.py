@@ -105,10 +105,12 @@ def combination_figure(combinations: Combinations, content: RiskContent, events:
         shown = [(one, evidence) for one, evidence in scored if len(one.stages) == size][:MOST_CURVES]
         _frame(axes, "1 − specificity", "Sensitivity")
         lines = [axes.plot(*mean_roc(evidence, events, folds), linewidth=1)[0] for _, evidence in shown]
-        labels = [
-            f"{'+'.join(str(stages.index(name) + 1) for name in one.stages)}, AUC {number(one.auc.value)}"
-            for one, _ in shown
-        ]
+        names = ["+".join(str(stages.index(name) + 1) for name in one.stages) for one, _ in shown]
+        if size == 1:
+            names = fitted_labels(
+                [f"{index} {name}" for index, name in enumerate(stages[:MOST_CURVES], 1)], 16, 1
+            )
+        labels = [f"{name}, AUC {number(one.auc.value)}" for name, (one, _) in zip(names, shown, strict=True)]
         legend(axes, lines, labels, loc="lower right")
         axes.set_title(counted(size, "stage"))
     return figure
