@@ -112,8 +112,8 @@ def test_people_that_the_model_was_fitted_on_never_count_in_a_validation(fitted,
 
 
 def test_another_study_with_the_same_ids_counts_and_a_lone_model_says_what_it_cannot_check(fitted, tmp_path):
-    others = clinical_rows(seed=1).assign(participant_id=np.roll(clinical_rows()["participant_id"], 1))
-    for model, words in ((fitted.out, "other people"), (fitted.model.model_dump_json(), "cannot be checked")):
+    others = clinical_rows(seed=1).assign(participant_id=clinical_rows()["participant_id"])
+    for model, words in ((fitted.out, "other people"), (TYPED, "cannot be checked")):
         metrics = apply(model, others, tmp_path, outcome="transition").metrics
         assert metrics["n_validated"] == 90
         assert words in " ".join(metrics["notes"])
@@ -132,3 +132,13 @@ def test_people_who_left_early_do_not_make_a_right_model_look_too_low(tmp_path):
     )
     assert "33.3% had the event" in result.page
     assert abs(result.metrics["calibration"]["intercept"]) < 0.3
+
+
+def test_without_every_finding_the_outcomes_tell_whether_an_id_is_the_same_person(fitted, tmp_path):
+    rows = clinical_rows()[1:].drop(columns="gaf")
+    renumbered = rows.assign(participant_id=np.roll(rows["participant_id"], 1))
+    left_out = [
+        apply(fitted.out, one, tmp_path, outcome="transition").metrics["left_out"]
+        for one in (rows, renumbered)
+    ]
+    assert list(map(len, left_out)) == [89, 0]

@@ -26,7 +26,7 @@ from armsclf.workflows.risk.outcomes import (
     read_outcomes,
     require_both,
 )
-from armsclf.workflows.risk.overlap import training_outcomes, without_training_people
+from armsclf.workflows.risk.overlap import clinical_log_ratios, fitted_before
 from armsclf.workflows.risk.results import RiskApplyResult
 from armsclf.workflows.risk.scans import PREDICT_FILES, read_predictions
 from armsclf.workflows.risk.writing import table_inputs, write_results
@@ -69,9 +69,12 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
     risks, events = prediction.risks, None
     if outcomes is not None:
         probabilities["outcome"] = outcomes.events.reindex(people.ids).astype("Int64").array
-        metrics["same_people"] = outcomes.cohort_hash == saved.cohort_hash
+        complete = findings.shape[1] == sum(len(stage.informative) for stage in saved.stages)
+        ratios = pd.Series(clinical_log_ratios(risks, saved), findings.index) if complete else None
+        fitted_on = fitted_before(outcomes, ratios, model, saved, notes)
+        metrics["same_people"] = bool(fitted_on) and outcomes.cohort_hash == saved.cohort_hash
         if not metrics["same_people"]:
-            outcomes = without_training_people(outcomes, training_outcomes(model, saved), notes)
+            outcomes = outcomes.without(dict.fromkeys(fitted_on, "the model was fitted on this person"))
         outcomes = _without_training_scans(outcomes, scans)
         metrics["left_out"] = outcomes.left_out_records
         if odds.has_both(outcomes.events.to_numpy()):

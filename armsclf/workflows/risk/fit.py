@@ -17,6 +17,7 @@ from armsclf.workflows.files import plain, refuse_unusable_folder
 from armsclf.workflows.provenance import provenance
 from armsclf.workflows.risk import tables
 from armsclf.workflows.risk.outcomes import Outcomes, by_horizon, read_outcomes, require_both
+from armsclf.workflows.risk.overlap import clinical_log_ratios
 from armsclf.workflows.risk.results import RiskFitResult
 from armsclf.workflows.risk.scans import ANALYSIS_FILES, Analysis, read_analysis
 from armsclf.workflows.risk.stages import read_candidates
@@ -56,7 +57,10 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
         tables.staging_table(held_out)
     )
     probabilities = probabilities.assign(
-        apparent_probability=apparent.probability, outcome=events.astype(int), fold=validation.folds + 1
+        apparent_probability=apparent.probability,
+        apparent_clinical_log_lr=clinical_log_ratios(apparent, model),
+        outcome=events.astype(int),
+        fold=validation.folds + 1,
     )
     if study.scans:
         probabilities["scanned"] = ~np.isnan(study.scans.values)

@@ -14,7 +14,7 @@ from armsclf.odds import Combinations, Estimate, Finding, Prediction, Risks, Val
 _FIXED_COLUMNS = {
     *("participant_id", "prior", "probability", "risk_group", "staged_probability", "stopped_after"),
     *("apparent_probability", "outcome", "fold", "scanned", "scan_flags", "in_training"),
-    *("next_stage", "next_lowest", "next_highest", "missing"),
+    *("next_stage", "next_lowest", "next_highest", "missing", "apparent_clinical_log_lr"),
 }
 _PREDICTOR_COLUMNS = ("predictor", "stage", "selected", "auc", "cutoff", "lr_positive", "lr_negative")
 
