@@ -15,7 +15,7 @@ from armsclf.imaging.sampling import grid_of, resample
 _HEADROOM = 0.15
 _SOFTNESS = 0.2
 _DECAY_PER_MM = 0.15
-_CLOSING_MM = 5.0
+_CLOSING_MM = 5.05
 _RIM_MM = 2.1
 
 

@@ -12,18 +12,18 @@ from armsclf.imaging.filters import smooth
 from armsclf.imaging.sampling import blur_for, compose, field_of_view, grid_of, regrid_field, resample
 from armsclf.imaging.warp import Warp, unfold
 
-# Both in voxels of the current level. Smoothing the step makes the warp fluid; smoothing the field, elastic.
-_STEP_SIGMA = 1.7
+# In voxels of the current level. Smoothing the field, not only the step, is what makes the warp elastic.
 _FIELD_SIGMA = 0.55
-# Twice this gain matches no better, and makes maps less repeatable.
-_GAIN = 0.8
 _LONGEST_STEP = 0.7
 
 
-def warp_elastic(t1: Volume, affine: Floats, levels: Sequence[tuple[Volume, int]]) -> Warp:
+def warp_elastic(
+    t1: Volume, affine: Floats, levels: Sequence[tuple[Volume, int]], step_sigma: float, gain: float
+) -> Warp:
     """Deform a template, placed in the scan by `affine`, until the two match.
 
-    `levels` holds the template in ever smaller voxels, each with its number of steps.
+    `levels` holds the template in ever smaller voxels, each with its number of steps. A step is the gradient,
+    smoothed by `step_sigma` voxels, times `gain`. Gains well above 1 make maps less repeatable.
     """
     grid = grid_of(levels[0][0])
     field: Floats = np.zeros((3, *grid.shape), np.float32)
@@ -33,7 +33,7 @@ def warp_elastic(t1: Volume, affine: Floats, levels: Sequence[tuple[Volume, int]
         match = LocalCorrelation(template.data, brain_weight(template) * field_of_view(t1, grid, affine))
         for _ in range(steps):
             _, force = match(resample(moving, grid, affine, field).data)
-            step = _limit(_smooth_field(force, _STEP_SIGMA), _GAIN)
+            step = _limit(_smooth_field(force, step_sigma), gain)
             field = _smooth_field(compose(field, step), _FIELD_SIGMA)
     return Warp(grid, unfold(field), affine)
 

@@ -36,23 +36,26 @@ def measure_signals(t1: Volume, priors: Priors) -> TissueSignals:
     if min(len(csf), len(grey), len(white)) < _FEWEST_VOXELS:
         raise ScanError(NO_BRAIN)
     medians = [float(np.median(values)) for values in (csf, grey, white)]
-    if not medians[0] < medians[1] < 0.97 * medians[2]:
-        raise ScanError(
-            "The scan is not T1-weighted, or no brain was found in it: where the template has fluid, grey "
-            "and white matter, its signals are {:.2f}, {:.2f} and {:.2f}, which should rise.".format(
-                *np.divide(medians, medians[2])
-            )
-        )
+    _require_t1_order(*medians)
     contrast = medians[2] - medians[1]
     peaks = [
         _darkest_fluid(t1, regions[0]),
         _peak(grey, medians[1], 0.4 * contrast),
         _peak(white, medians[2], 0.2 * contrast),
     ]
+    _require_t1_order(*peaks)
     # Partial volume darkens white matter, so only its bright half shows the noise.
     brighter = t1.data[regions[2]] - peaks[2]
     spread = 1.4826 * float(np.median(brighter[brighter >= 0]))
     return TissueSignals(peaks[0], peaks[1], peaks[2], max(spread, 0.02 * contrast))
+
+
+def _require_t1_order(csf: float, grey: float, white: float) -> None:
+    if not (csf < 0.97 * grey and grey < 0.97 * white):
+        raise ScanError(
+            "The scan is not T1-weighted, or no brain was found in it: where the template has fluid, grey "
+            f"and white matter, its signals are {csf:.2f}, {grey:.2f} and {white:.2f}, which should rise."
+        )
 
 
 def _darkest_fluid(t1: Volume, region: Booleans) -> float:

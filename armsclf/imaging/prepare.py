@@ -14,12 +14,12 @@ from armsclf.imaging.sampling import block_around, grid_of, resample, shrink
 
 NO_BRAIN = "No brain was found in the scan."
 _BLANK = "The scan is blank, or nearly so."
-_FINEST_MM = 0.9
+_FINEST_MM = 0.85
 _THINNEST_SCAN_MM = 90
 
 
 def prepare_scan(t1: Volume) -> Volume:
-    """Put the axes in RAS order, air at 0 and tissue at about 1. Voxels under 0.9 mm become 1 mm."""
+    """Put the axes in RAS order, air at 0 and tissue at about 1. Voxels under 0.85 mm become 1 mm."""
     scan = _without_empty_slices(t1)
     thickness = min(scan.spacing * scan.data.shape)
     if thickness < _THINNEST_SCAN_MM:

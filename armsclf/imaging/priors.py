@@ -27,7 +27,8 @@ class Priors:
 
 def warp_priors(t1: Volume, affine: Floats) -> Priors:
     """Warp the atlas to a head that still has its skull and its bias field."""
-    warp = warp_elastic(t1, affine, [(atlas().at(mm), steps) for mm, steps in _STEPS_BY_SPACING.items()])
+    levels = [(atlas().at(spacing), steps) for spacing, steps in _STEPS_BY_SPACING.items()]
+    warp = warp_elastic(t1, affine, levels, step_sigma=1.7, gain=0.8)
     maps = (atlas().grey, atlas().white, atlas().reach)
     grey, white, reach = (warp.to_scan(each, grid_of(t1)).data for each in maps)
     return Priors(grey, white, reach - np.float32(REACH_MM))

@@ -9,7 +9,7 @@ from armsclf.imaging.elastic import warp_elastic
 from armsclf.imaging.syn import warp_syn
 from armsclf.imaging.warp import Warp
 
-_STEPS_BY_SHRINK_FACTOR = {4: 15, 2: 40, 1: 15}
+_STEPS_BY_SHRINK_FACTOR = {4: 8, 2: 20, 1: 20}
 _COARSEST_MM = 8
 
 
@@ -26,4 +26,4 @@ def register(
         for factor, steps in _STEPS_BY_SHRINK_FACTOR.items()
         if factor * spacing <= _COARSEST_MM
     ]
-    return warp_elastic(brain, affine, levels)
+    return warp_elastic(brain, affine, levels, step_sigma=1.2, gain=0.5)

@@ -68,14 +68,14 @@ def field_of_view(volume: Volume, grid: Grid, to_volume: Floats) -> Floats:
 
 
 def shrink(volume: Volume, spacing: float | Floats) -> Volume:
-    """The same field of view, in voxels at least as large as `spacing` along each array axis."""
+    """Average over voxels at least as large as `spacing` along each array axis, in the same field of view."""
     factors = np.maximum(spacing / volume.spacing, 1)
-    counts = np.ceil(volume.data.shape / factors - 1e-3).astype(int)
-    start = (np.array(volume.data.shape) - 1 - (counts - 1) * factors) / 2
-    grid = Grid((counts[0], counts[1], counts[2]), volume.affine @ from_matvec(np.diag(factors), start))
-    # As much blur as averaging over the new voxel would give, less what interpolation adds anyway.
-    sigma = np.sqrt(np.maximum((factors**2 - 1) / 12 - 1 / 6, 0))
-    return resample(Volume(smooth(volume.data, sigma), volume.affine), grid)
+    data = as_float32(volume.data)
+    for count, factor in zip(data.shape, factors, strict=True):
+        edges = np.arange(np.ceil(count / factor - 1e-3) + 1) * factor
+        overlaps = np.diff(np.clip(edges - np.arange(count)[:, None], 0, 1), axis=1)
+        data = np.tensordot(data, as_float32(overlaps / overlaps.sum(axis=0)), (0, 0))
+    return Volume(data, volume.affine @ from_matvec(np.diag(factors), (factors - 1) / 2))
 
 
 def regrid_field(field: Floats, source: Grid, target: Grid) -> Floats:

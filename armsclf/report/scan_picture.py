@@ -28,7 +28,7 @@ _CAPTION_HEIGHT = 18
 
 
 def save_scan_picture(t1: Volume, morphometry: Morphometry, template: Template, path: Path) -> None:
-    """Write three rows of six slices, in the format that the suffix names. A JPEG takes about 100 kB."""
+    """Write three rows of six slices, in the format that the suffix names. A JPEG takes about 150 kB."""
     scan = Volume(as_float32(t1.data), t1.affine)
     darkest, white = np.percentile(scan.data[::3, ::3, ::3], 1), _white_signal(scan, morphometry.labels)
     warped, affine = morphometry.warp.to_template(scan), morphometry.warp.affine
@@ -52,7 +52,7 @@ def save_scan_picture(t1: Volume, morphometry: Morphometry, template: Template, 
     pen = ImageDraw.Draw(picture)
     for number, caption in enumerate(_CAPTIONS):
         pen.text((6, 3 + number * len(padded[0])), caption, "white", ImageFont.load_default(13))
-    picture.save(path, quality=70, subsampling=0)
+    picture.save(path, quality=65)
 
 
 def _white_signal(scan: Volume, labels: Volume) -> float:
