@@ -80,7 +80,8 @@ def test_a_scanner_shift_is_reported_and_corrected(analysis, new_manifest, valid
     points = apply_affine(grid.affine, np.moveaxis(np.indices(grid.shape), 0, -1))
     # This scanner finds less grey matter around the very place where the late group has lost some.
     dimmed = np.linalg.norm(points - LOSS_CENTRES_MM[1], axis=-1) < 35
-    rows = with_changed_maps(rows, lambda voxels: voxels * (1 - 0.5 * dimmed), tmp_path)
+    typical = np.mean([nib.load(path).get_fdata() for path in rows["map"]], axis=0)
+    rows = with_changed_maps(rows, lambda voxels: voxels - 0.5 * dimmed * typical, tmp_path)
     shifted = predicted(analysis.model, rows, tmp_path).metrics
     corrected = predicted(analysis.model, rows, tmp_path, correct_shift="control").metrics
     assert shifted["shift"]["detected"]
