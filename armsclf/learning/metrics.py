@@ -17,7 +17,7 @@ CROSS_VALIDATION_INFLATION = 2.5
 
 @dataclass(frozen=True)
 class Rates:
-    """The figures of a two-by-two table, as shares. None where nobody is in the denominator."""
+    """The figures of a two-by-two table, as shares. None where the people do not define one."""
 
     tp: int
     tn: int
@@ -34,6 +34,7 @@ class Rates:
     @classmethod
     def from_counts(cls, tp: int, tn: int, fp: int, fn: int, inflation: float = 1) -> "Rates":
         sensitivity, specificity = proportion(tp, tp + fn, inflation), proportion(tn, tn + fp, inflation)
+        both = sensitivity and specificity  # with one class only, PPV and NPV are 0 or 1 for any model
         return cls(
             tp,
             tn,
@@ -44,8 +45,8 @@ class Rates:
             accuracy=proportion(tp + tn, tp + tn + fp + fn, inflation),
             balanced_accuracy=mean_of([sensitivity, specificity]),
             fpr=proportion(fp, tn + fp, inflation),
-            ppv=proportion(tp, tp + fp, inflation),
-            npv=proportion(tn, tn + fn, inflation),
+            ppv=proportion(tp, tp + fp, inflation) if both else None,
+            npv=proportion(tn, tn + fn, inflation) if both else None,
         )
 
     def as_dict(self) -> dict[str, Any]:

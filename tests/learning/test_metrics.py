@@ -47,6 +47,7 @@ def test_controls_alone_give_their_rate_and_nothing_undefined():
     found = performance([0] * 45, [0] * 43 + [1, 2], values, ["HC", "early", "late"])
     assert found.per_class[0].sensitivity.value == found.pairs[0].rates.specificity.value == 43 / 45
     assert found.balanced_accuracy is found.pairs[0].auc is found.per_class[1].sensitivity is None
+    assert all(rates.ppv is rates.npv is None for rates in found.per_class)
     json.dumps(found.as_dict(), allow_nan=False)
     assert performance([], [], [], "AB").accuracy is None
 
