@@ -35,7 +35,7 @@ def main():
             DATA / f"odd-scans/sub-{name}/anat/sub-{name}_T1w.nii.gz" for name in ("colin27", "stripped")
         ]
         script = Path(__file__).with_name("imaging_baseline.py")
-        steps = json.loads(subprocess.check_output([sys.executable, script, *scans]))
+        steps = json.loads(subprocess.check_output([sys.executable, script, *scans]).splitlines()[-1])
         total = sum(steps.values())
         print(f"Stock ANTs, colin27: {total:.1f} CPU s {steps}")
         print(f"armsclf takes 1/{total / results['colin27'][0]:.1f} of the baseline's time.")
