@@ -3,7 +3,7 @@
 import numpy as np
 
 from armsclf.arrays import Booleans, Volume
-from armsclf.imaging.affine import pose_distance
+from armsclf.imaging.affine import pose_distance, refine_affine
 from armsclf.imaging.anatomy import Anatomy
 from armsclf.imaging.atlas import REACH_MM, atlas, brain_weight, on_mni_grid
 from armsclf.imaging.correlation import LocalCorrelation
@@ -15,9 +15,9 @@ from armsclf.imaging.warp import Warp
 
 
 def measure_quality(
-    t1: Volume, anatomy: Anatomy, tissues: NativeTissues, ravens: Volume, warp: Warp
+    t1: Volume, anatomy: Anatomy, tissues: NativeTissues, ravens: Volume, warp: Warp, template: Volume
 ) -> dict[str, float]:
-    """`tissues` are on the grid of `t1`, the scan as it was given."""
+    """`tissues` are on the grid of `t1`, the scan as it was given. `template` is on the maps' grid."""
     signals, brain = anatomy.signals, blur_for(anatomy.stripped, warp.grid.affine[0, 0])
     measures = {
         "gm_ml": tissues.grey.total_ml,
@@ -32,9 +32,11 @@ def measure_quality(
         "coverage": _coverage(anatomy),
         "cut_cm2": _cut_area(anatomy),
         **_mask_errors(anatomy),
-        "affine_fit": _fit(resample(brain, warp.grid, anatomy.affine)),
-        "affine_drift_mm": pose_distance(anatomy.affine, warp.affine),
-        "template_fit": _fit(warp.to_template(brain)),
+        "affine_fit": _fit(resample(brain, warp.grid, anatomy.affine), atlas().at(4.0)),
+        "affine_drift_mm": pose_distance(
+            anatomy.affine, refine_affine(brain, anatomy.affine, atlas().at(4.0))
+        ),
+        "template_fit": _fit(warp.to_template(brain), on_mni_grid(template, 4.0)),
         "stretch": np.linalg.cond(warp.affine[:3, :3]),
         **_warp_measures(warp),
         "volume_error": abs(ravens.total_ml / max(tissues.grey.total_ml, 1e-9) - 1),
@@ -79,9 +81,8 @@ def _share(region: Booleans, part: Booleans) -> float:
     return float(part[region].mean()) if region.any() else 1.0
 
 
-def _fit(brain: Volume) -> float:
-    """Local correlation with the atlas at 4 mm, which is one yardstick for every resolution and option."""
-    template = atlas().at(4.0)
+def _fit(brain: Volume, template: Volume) -> float:
+    """Local correlation with a template at 4 mm, which is one yardstick for every resolution and option."""
     score, _ = LocalCorrelation(template.data, brain_weight(template))(on_mni_grid(brain, 4.0).data)
     return float(np.sqrt(max(score, 0)))
 

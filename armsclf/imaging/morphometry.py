@@ -50,7 +50,8 @@ def ravens_from_t1(
         warp = register(moving, anatomy.affine, fixed, settings.registration)
         ravens = ravens_map(anatomy.tissues.grey, warp)
         native = to_native(anatomy.tissues, grid_of(t1), mask)
-        quality = judge(measure_quality(t1, anatomy, native, ravens, warp), own_mask=mask is not None)
+        measures = measure_quality(t1, anatomy, native, ravens, warp, template.t1)
+    quality = judge(measures, own_mask=mask is not None)
     return Morphometry(native.mask, native.labels, native.grey, ravens, warp, quality)
 
 

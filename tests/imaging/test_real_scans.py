@@ -9,7 +9,7 @@ import pytest
 from armsclf.arrays import Volume
 from armsclf.cohort import read_volume
 from armsclf.imaging import analysis_mask, load_template, ravens_from_t1
-from armsclf.imaging.filters import erode
+from armsclf.imaging.filters import erode, smooth
 from armsclf.imaging.sampling import grid_of, resample
 from armsclf.settings.imaging import ImagingSettings
 from tests.imaging.phantoms import dice, map_correlation, moved, rescanned, white_signal
@@ -69,11 +69,14 @@ def test_thick_slices_are_flagged(result):
     assert "4.8 mm" in result("thickslices").quality.reason
 
 
-def test_tissues_match_the_reference_labels(result, reference):
+def test_tissues_match_the_reference_labels(scan, result, reference):
     _, grey, white = reference("IXI015")
     assert dice(result("IXI015").labels.data == 1, grey) > 0.765
     assert dice(result("IXI015").labels.data == 2, white) > 0.844
-    assert result("IXI015").mask.data[grey].mean() > 0.99
+    # The reference spills into fluid and bone, which are darker than the grey matter around them.
+    t1 = scan("IXI015").data
+    solid = grey & (t1 * smooth(grey, 5) > 0.8 * smooth(t1 * grey, 5))
+    assert result("IXI015").mask.data[solid].mean() > 0.99
 
 
 @pytest.mark.parametrize("name", ["colin27", "IXI072"])
