@@ -66,6 +66,8 @@ class Plan:
             )
         if self.cohort.kind == "features" and (self.settings.smoothing or self.settings.atlas):
             problems.add("--smoothing and --atlas need maps. Leave them out with --features.")
+        if training.features is not None and len(training) > 1 and training.features.nunique().max() < 2:
+            problems.add("Everyone has the same value in each column that --features names. Choose others.")
         if problems.found and self.failures:
             problems.add(f"This is after leaving out {len(self.failures)} people whose images failed.")
         problems.raise_if_any()

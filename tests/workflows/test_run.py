@@ -183,3 +183,9 @@ def test_real_feature_table_runs_through_the_same_code(real_data, tmp_path):
     table = real_data / "psychosis-table" / "freesurfer.tsv"
     metrics = armsclf.run(table, tmp_path, features=["*_thickness"], **QUICK).analysis.metrics
     assert sorted(map(sum, metrics["confusion"])) == [67, 98]
+
+
+def test_features_that_do_not_vary_are_refused(tmp_path):
+    table = saved(feature_rows().assign(flat=1.0), tmp_path / "features.tsv")
+    with pytest.raises(armsclf.InputError, match="same value"):
+        armsclf.run(table, tmp_path / "out", features="flat", dry_run=True)
