@@ -41,11 +41,12 @@ def ixi_scans():
 
 
 def simulated():
+    settings = ImagingSettings(resolution=3)
     for seed, (name, scanner) in enumerate(SCANNERS.items(), start=10):
         head = simulate_head(seed, **scanner)
-        found = to_native(find_anatomy(head.t1).tissues, grid_of(head.t1))
-        error = found.grey.total_ml / head.grey.total_ml - 1
-        print(f"{name}: grey-matter Dice {grey_dice(found, head):.3f}, volume {error:+.1%}")
+        found = ravens_from_t1(head.t1, load_template(settings), settings)
+        overlap, error = grey_dice(found, head), found.grey.total_ml / head.grey.total_ml - 1
+        print(f"{name}: grey-matter Dice {overlap:.3f}, volume {error:+.1%}, {found.quality.status}")
 
 
 def rescans():

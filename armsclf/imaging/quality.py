@@ -53,7 +53,7 @@ LIMITS = (
     ),
     Limit("template_fit", 0.78, 0.73, "The warped brain does not match the template (fit {:.2f})."),
     Limit("voxel_mm", 2.6, inf, "The voxels are {:.1f} mm long, too coarse to resolve the cortex."),
-    Limit("contrast_to_noise", 3.5, 2, "Grey and white matter differ by only {:.1f} times the noise."),
+    Limit("contrast_to_noise", 5, 2, "Grey and white matter differ by only {:.1f} times the noise."),
     Limit("bias", 3.5, inf, "The bias field is strong: it varies {:.1f}-fold over the brain."),
     Limit(
         "stretch",

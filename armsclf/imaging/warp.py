@@ -107,7 +107,7 @@ def _integrate(tissue: Floats, m: Floats, field: Floats, jacobian: Floats, sampl
 @kernel
 def jacobian_determinant(field: Floats) -> Floats:
     """The determinant of identity + gradient, by central differences. It is 1 on the grid's faces."""
-    out = np.ones(field.shape[1:], np.float32)
+    out: Floats = np.ones_like(field[0])
     d = np.empty((3, 3), np.float32)
     for i in range(1, out.shape[0] - 1):
         for j in range(1, out.shape[1] - 1):

@@ -10,6 +10,7 @@ import pytest
 from nibabel.affines import from_matvec
 from PIL import Image
 
+from armsclf import imaging
 from armsclf.arrays import Volume
 from armsclf.cohort import read_volume
 from armsclf.errors import InputError
@@ -89,6 +90,10 @@ def test_naming_the_default_template_does_not_import_numba():
         "print('numba' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_every_public_name_loads():
+    assert all(getattr(imaging, name) for name in imaging.__all__)
 
 
 def test_the_analysis_mask_holds_the_grey_matter_on_any_grid(tidy):
