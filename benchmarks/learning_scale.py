@@ -42,12 +42,13 @@ def main():
     parser.add_argument("--voxels", type=int, default=500_000, help="inside the mask")
     parser.add_argument("--permutations", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=LearningSettings().repeats)
+    parser.add_argument("--components", default="search")
     arguments = parser.parse_args()
 
     cohort = Scenario((arguments.people // 2,) * 2).sample(np.random.default_rng(0), effect=1.5)
     features = MapFeatures(MadeOnDemand(cohort.features.matrix, arguments.voxels))
     sample = Sample(features, cohort.labels, cohort.classes, cohort.covariates)
-    settings = LearningSettings(repeats=arguments.repeats)
+    settings = LearningSettings(repeats=arguments.repeats, components=arguments.components)
     with measured("Gram matrix"):
         features.portable()
     with measured(f"cross-validation, calibration and {settings.repeats} splits"):

@@ -7,6 +7,7 @@ OUT holds the maps of ixi70. Rows on real data need ARMSCLF_TEST_DATA, and are l
 
 import argparse
 import os
+import re
 import time
 from functools import partial
 
@@ -29,7 +30,7 @@ def main():
     parser.add_argument("--null", type=int, default=1000, help="cohorts with no effect")
     parser.add_argument("--planted", type=int, default=100, help="cohorts with a planted effect")
     parser.add_argument("--derivatives")
-    parser.add_argument("--only", nargs="+", default=[""], help="rows whose names contain one of these")
+    parser.add_argument("--only", default="", help="a regular expression for the names of rows")
     parser.add_argument("--no-squares", action="store_true", help="model labels by linear terms alone")
     arguments = parser.parse_args()
     if arguments.no_squares:
@@ -43,7 +44,7 @@ def main():
 
     print(f"Share of cohorts with p <= 0.05 ± its standard error ({arguments.null} and {arguments.planted})")
     for name, scenario in SCENARIOS.items():
-        if scenario.source in sources and any(word in name for word in arguments.only):
+        if scenario.source in sources and re.search(arguments.only, name):
             start, people = time.process_time(), sources[scenario.source]
             null = share(scenario, range(arguments.null), 0, people)
             planted = share(scenario, range(arguments.planted), EFFECT, people)
