@@ -20,7 +20,7 @@ lint: .venv/.has-dev
 # $(1) is the environment's folder, and $(2) what to install in it.
 define install
 	$(PYTHON) -m venv $(1)
-	$(1)/bin/python -m pip install --quiet --no-compile --editable '$(2)'
+	$(1)/bin/python -m pip install --quiet --editable '$(2)'
 	touch $@
 endef
 

@@ -35,7 +35,8 @@ def prepare_scan(t1: Volume) -> Volume:
     head = sample > np.clip(sample, darkest, brightest).mean()
     if darkest == brightest:
         raise ScanError(_BLANK)
-    background = min(float(darkest), 0.0)
+    # Air is noise around a negative level, or lies just above the darkest voxel of a magnitude image.
+    background = float(darkest) if darkest < 0 else max(float(scan.data.min()), 0.0)
     bright = float(np.percentile(sample[head], 75)) - background
     return Volume(np.clip((scan.data - background) / bright, 0, 4), scan.affine)
 

@@ -147,6 +147,7 @@ def _metrics(inputs: Inputs, cv: CrossValidation, null: Floats, model: SavedMode
         "n_features": inputs.matrix.shape[1],
         "n_candidates": cv.n_candidates,
         "n_training_sets": cv.n_training_sets,
+        "n_searches_per_permutation": 1 if len(pair_ps) == 1 else 1 + len(pair_ps),
         "folds": [
             {"fold": fold + 1, "n_test": (cv.fold == fold).sum(), **asdict(choice)}
             for fold, choice in enumerate(cv.choices)

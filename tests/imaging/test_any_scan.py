@@ -71,8 +71,12 @@ def test_a_stripped_scan_gives_the_same_map(process, head, tidy):
 
 @pytest.mark.parametrize(
     "change",
-    [lambda data: (data - data.mean()) / data.std(), lambda data: np.where(data < 30, -data, data) * 1e-7],
-    ids=["standardised", "tiny, with negative air"],
+    [
+        lambda data: (data - data.mean()) / data.std(),
+        lambda data: np.where(data < 30, -data, data) * 1e-7,
+        lambda data: data + 500,
+    ],
+    ids=["standardised", "tiny, with negative air", "offset"],
 )
 def test_negative_values_and_any_scale_give_the_same_map(process, head, tidy, change):
     assert_same(process(Volume(change(head.t1.data), head.t1.affine)), tidy)

@@ -1,0 +1,23 @@
+from .analysis import analysis_page, plot_analysis
+from .content import AnalysisContent, MapPattern, PredictionContent, StudyContent
+from .page import notebook_frame
+from .prediction import plot_prediction, prediction_page
+from .quality_figure import plot_quality
+from .study import study_page
+from .terminal import analysis_summary, prediction_summary
+
+__all__ = [
+    "AnalysisContent",
+    "MapPattern",
+    "PredictionContent",
+    "StudyContent",
+    "analysis_page",
+    "analysis_summary",
+    "notebook_frame",
+    "plot_analysis",
+    "plot_prediction",
+    "plot_quality",
+    "prediction_page",
+    "prediction_summary",
+    "study_page",
+]
