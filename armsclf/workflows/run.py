@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from armsclf import report
-from armsclf.cohort import Cohort, cohort_frame, load_cohort
+from armsclf.cohort import Cohort, cohort_frame, load_cohort, match_ids
 from armsclf.errors import InputError, Problems
 from armsclf.settings.run import RunSettings
 from armsclf.workflows.derivatives import describe_dataset, refuse_foreign_dataset
@@ -57,8 +57,18 @@ def run_study(source: Path, out: Path, level: str | None, analyses: Sequence[Run
         from armsclf.report.style import publish
 
         publish(report.plot_quality(quality), "quality", out, simulated)
-    failed = {who: why for result in results.values() for who, why in result.failed.items()}
-    return RunResult(out, people, quality, results, failed if plans else failed_scans(states, settings))
+    return RunResult(
+        out, people, quality, results, _failed({} if level == "group" else states, results, settings)
+    )
+
+
+def _failed(
+    states: Mapping[str, ScanState], results: Mapping[str, AnalysisResult], settings: RunSettings
+) -> dict[str, str]:
+    """Every failure that the user has not overruled with --include or --exclude."""
+    excluded = set(match_ids(settings.exclude, states).values())
+    scans = failed_scans({who: state for who, state in states.items() if who not in excluded}, settings)
+    return scans | {who: why for result in results.values() for who, why in result.failed.items()}
 
 
 def _checked(
