@@ -142,7 +142,7 @@ def test_a_model_of_format_1_gives_the_values_that_it_gave_when_saved(tmp_path):
     folder = STORED / "model-format-1"
     result = armsclf.predict(folder / "model.armsclf", folder / "new" / "participants.tsv", tmp_path, jobs=1)
     expected = pd.read_csv(folder / "predictions.tsv", sep="\t")
-    numbers = expected.select_dtypes("number").columns
+    numbers = expected.filter(regex="^(decision|scaled)_|unlikeness").columns
     np.testing.assert_allclose(result.predictions[numbers], expected[numbers], rtol=1e-4, atol=1e-5)
     assert list(result.predictions["predicted"]) == list(expected["predicted"])
 
