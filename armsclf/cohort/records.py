@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import pandas as pd
 
 from armsclf.cohort.people import People
 
 Kind = Literal["scans", "maps", "features"]
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,19 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.participants)
+
+    def take(self, rows: list[int]) -> "Sample":
+        def some(items: tuple[_Item, ...]) -> tuple[_Item, ...]:
+            return tuple(items[row] for row in rows)
+
+        return Sample(
+            some(self.participants),
+            some(self.labels),
+            self.covariates.iloc[rows],
+            self.site and some(self.site),
+            self.family and some(self.family),
+            None if self.features is None else self.features.iloc[rows],
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,6 @@ from datetime import datetime, time
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-from bs4.dammit import UnicodeDammit
-
 from armsclf.errors import InputError
 
 MAX_BYTES = 500_000_000
@@ -36,6 +34,8 @@ def read_text(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    from bs4.dammit import UnicodeDammit
+
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
     return _visible(text or "")
 

@@ -1,7 +1,8 @@
 """Nested cross-validation of the true labels, and the figures that stand beside it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -76,8 +77,12 @@ def cross_validate(
     settings: LearningSettings,
     folds: Folds | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
+    map_repeats: Callable[[Callable[[int], float], range], Iterable[float]] = map,
 ) -> CrossValidation:
-    """Cross-validate the classifier. `progress` is told how many steps are done, of how many."""
+    """Cross-validate the classifier. `progress` is told how many steps are done, of how many.
+
+    `map_repeats` may spread the further splits over processes.
+    """
     n_covariates = 0 if sample.covariates is None else sample.covariates.shape[1]
     design = sample.labels, sample.classes, settings, sample.sites, sample.families
     check_design(*design, n_covariates, sample.features.shape[1])
@@ -100,11 +105,11 @@ def cross_validate(
         calibration = _calibration(search)
         covariates_accuracy = _covariates_accuracy(sample, settings, folds)
         split_accuracies = [float(statistics[0])]
-        for repeat in range(1, n_splits):
-            progress(repeat + 1, n_splits + 1)
-            again = Folds.deal(sample.labels, settings, sample.sites, sample.families, repeat)
-            split_accuracies.append(_accuracy(Search(sample, settings, again)))
-        progress(n_splits + 1, n_splits + 1)
+        progress(2, n_splits + 1)
+        portable = replace(sample, features=sample.features.portable())
+        for accuracy in map_repeats(partial(_split_accuracy, portable, settings), range(1, n_splits)):
+            split_accuracies.append(accuracy)
+            progress(len(split_accuracies) + 1, n_splits + 1)
 
     predicted = decide(values[0], len(sample.classes), settings.rule).astype(np.intp)
     scaled = values[0].T / scales[folds.outer]
@@ -124,6 +129,11 @@ def cross_validate(
         split_accuracies=np.array(split_accuracies),
         covariates_accuracy=covariates_accuracy,
     )
+
+
+def _split_accuracy(sample: Sample, settings: LearningSettings, repeat: int) -> float:
+    folds = Folds.deal(sample.labels, settings, sample.sites, sample.families, repeat)
+    return _accuracy(Search(sample, settings, folds))
 
 
 def _accuracy(search: Search) -> float:

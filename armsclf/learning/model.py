@@ -19,6 +19,7 @@ from armsclf.learning.threads import one_thread
 if TYPE_CHECKING:
     import pandas as pd
 
+BATCH = 24
 _ARRAYS = ("coded_mean", "centre", "effects", "components", "score_scales")
 _MACHINE_ARRAYS = ("support_scores", "support_classes", "coefficients", "intercepts", "scales")
 
@@ -61,9 +62,13 @@ class Model:
     def project(self, residuals: Floats) -> Floats:
         """Scores of shape (people, components)."""
         scores = np.empty((len(residuals), len(self.components)))
+        # Always a full batch, so that BLAS rounds a person's scores alike whoever else is scored.
+        batch = np.zeros((BATCH, len(self.centre)), np.float32)
         with one_thread():
-            for person, row in enumerate(residuals):
-                scores[person] = self.components @ row.astype(np.float32)
+            for start in range(0, len(residuals), BATCH):
+                rows = residuals[start : start + BATCH]
+                batch[: len(rows)] = rows
+                scores[start : start + BATCH] = (batch @ self.components.T)[: len(rows)]
         return scores / self.score_scales
 
     def remainders(self, residuals: Floats, scores: Floats) -> Floats:

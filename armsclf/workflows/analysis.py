@@ -1,6 +1,6 @@
 """One analysis, from its gathered inputs to its files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -39,14 +39,16 @@ from armsclf.workflows.provenance import versions
 from armsclf.workflows.results import ResultsFolder
 from armsclf.workflows.run_results import AnalysisResult
 from armsclf.workflows.saved_model import MODEL_NAME, Origin, SavedModel
-from armsclf.workflows.scoring import score_people
+from armsclf.workflows.scoring import Row, score_people
+
+_FEWEST_PEOPLE_WORTH_WORKERS = 400
 
 
 def analyse(inputs: Inputs, results: ResultsFolder, workers: Workers) -> None:
     """Cross-validate, test by permutation, then fit the final model and map its patterns."""
     plan, folder = inputs.plan, results.draft
     settings, sample = plan.settings.part(LearningSettings), _sample(inputs)
-    cv = _cross_validate(sample, settings)
+    cv = _cross_validate(sample, settings, workers)
     null = _permute(sample, settings, cv, results.scratch, workers)
     final = fit_fold(sample, settings, cv)
     model = _saved_model(inputs, sample, final, cv)
@@ -72,10 +74,18 @@ def _sample(inputs: Inputs) -> Sample:
     )
 
 
-def _cross_validate(sample: Sample, settings: LearningSettings) -> CrossValidation:
+def _cross_validate(sample: Sample, settings: LearningSettings, workers: Workers) -> CrossValidation:
+    def on_workers(accuracy: Callable[[int], float], repeats: range) -> Iterator[float]:
+        return (found for _, found in workers.map(accuracy, repeats, in_order=True))
+
     steps = 1 + (settings.repeats if settings.validation == "k-fold" else 1)
     with progress("Cross-validation", steps) as advance:
-        return cross_validate(sample, settings, progress=lambda done, _: done and advance(1))
+        return cross_validate(
+            sample,
+            settings,
+            progress=lambda done, _: done and advance(1),
+            map_repeats=on_workers if len(sample) >= _FEWEST_PEOPLE_WORTH_WORKERS else map,
+        )
 
 
 def _permute(
@@ -210,8 +220,7 @@ def _tables(
             ),
         )
     if len(selection.unlabelled):
-        rows = (inputs.matrix[row : row + 1, :][0] for row in range(len(people), inputs.matrix.shape[0]))
-        yield (
-            "unlabelled",
-            score_people(model, selection.unlabelled, rows).table().drop(columns="true", errors="ignore"),
-        )
+        rest = range(len(people), inputs.matrix.shape[0])
+        rows = (Row(person, inputs.matrix[row : row + 1, :][0]) for person, row in enumerate(rest))
+        scored = score_people(model, selection.unlabelled, rows).table()
+        yield "unlabelled", scored.drop(columns="true", errors="ignore")

@@ -24,7 +24,7 @@ from armsclf.workflows.map_matrix import (
     sidecar_of,
 )
 from armsclf.workflows.participants import ScanState
-from armsclf.workflows.plans import Plan, images_of
+from armsclf.workflows.plans import Plan, images_of, read_atlas
 from armsclf.workflows.provenance import content_hash, provenance
 from armsclf.workflows.results import results_folder
 
@@ -54,7 +54,8 @@ def analyse_once(
     """Make the analysis, unless `folder` holds it already."""
     samples = plan.selection.training, plan.selection.unlabelled
     maps = maps_of(plan.cohort.kind, states, *samples)
-    context = plan.selection.left_out, _content(plan.selection.described), simulated
+    regions = plan.settings.atlas and read_atlas(plan.settings).names
+    context = plan.selection.left_out, _content(plan.selection.described), regions, simulated
     made = provenance("run", plan.settings, input_hashes(out, maps, states, context, *samples))
     with results_folder(folder, made) as results, tempfile.TemporaryFile(dir=results.scratch) as spool:
         if not results.finished:

@@ -28,7 +28,7 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise InputError("--scheduler needs Dask. Install it: pip install 'armsclf[dask]'") from None
+            raise InputError("--scheduler needs Dask. Install it: pip install 'dask[distributed]'") from None
         try:
             self._client = Client(address, set_as_default=False)
         except (OSError, ValueError) as error:

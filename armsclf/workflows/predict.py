@@ -1,11 +1,10 @@
 """`armsclf predict`: a saved model on new people and, with their labels, an external validation."""
 
 import logging
-import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,7 @@ from armsclf.workflows.derivatives import refuse_foreign_dataset
 from armsclf.workflows.execution import Workers, start_workers
 from armsclf.workflows.files import refuse_unusable_folder, replacing, write_json, write_text, write_tsv
 from armsclf.workflows.locks import PRIVATE_FOLDER
-from armsclf.workflows.map_matrix import SpooledMatrix, common_grid, read_rows, sidecar_of
+from armsclf.workflows.map_matrix import MapSpace, common_grid, read_rows, sidecar_of
 from armsclf.workflows.pairs import describe_pairs
 from armsclf.workflows.participants import ScanState, process_scans
 from armsclf.workflows.plans import failed_scans, images_of
@@ -32,7 +31,7 @@ from armsclf.workflows.results import results_folder
 from armsclf.workflows.run_results import PredictResult
 from armsclf.workflows.saved_model import MODEL_NAME, SavedModel, load_model
 from armsclf.workflows.scan_records import recipe
-from armsclf.workflows.scoring import Scored, score_people
+from armsclf.workflows.scoring import Row, Scored, score_people
 from armsclf.workflows.simulated import is_simulated
 
 FEWEST_CONTROLS = 5
@@ -83,9 +82,14 @@ def predict_cohort(model_path: Path, source: Path, out: Path, settings: PredictS
         inputs = input_hashes(out, maps, states, [selection.left_out, job.simulated], selection.scored)
         model_file = model_path / MODEL_NAME if model_path.is_dir() else model_path
         made = provenance("predict", settings, {"model": model_file, **inputs})
-        with results_folder(out, made) as results, tempfile.TemporaryFile(dir=results.scratch) as spool:
+        with results_folder(out, made) as results:
             if not results.finished:
-                selection, scored = _score(job, selection, maps, failures, spool, workers)
+                if model.space:
+                    rows = _map_rows(model, model.space, maps, failures, workers)
+                else:
+                    rows = _feature_rows(model, selection.scored.features)
+                scored = score_people(model, selection.scored, rows)
+                selection = job.select(failures)
                 if settings.correct_shift:
                     _check_controls(job, int(scored.of_class(settings.correct_shift).sum()))
                     scored = scored.corrected(settings.correct_shift)
@@ -177,32 +181,24 @@ def _process(job: _Job, selection: Selection, out: Path, workers: Workers) -> di
     return states
 
 
-def _score(
-    job: _Job,
-    selection: Selection,
-    maps: Mapping[str, Path],
-    failures: dict[str, str],
-    spool: IO[bytes],
-    workers: Workers,
-) -> tuple[Selection, Scored]:
-    """Maps that cannot be read are added to `failures`, and the selection is made again without them."""
-    model, known = job.model, job.model.origin.fingerprints
-    if model.space is None:
-        features = pd.DataFrame(selection.scored.features)
-        in_training = list(np.isin(row_fingerprints(features), known))
-        return selection, score_people(model, selection.scored, features.to_numpy(float), in_training)
+def _feature_rows(model: SavedModel, features: pd.DataFrame) -> Iterator[Row]:
+    known = np.isin(row_fingerprints(features), model.origin.fingerprints)
+    return map(Row, range(len(features)), features.to_numpy(float), known)
 
-    matrix, in_training = SpooledMatrix(spool, len(model.classifier.centre)), []
-    for who, result in read_rows(maps, model.space, workers):
+
+def _map_rows(
+    model: SavedModel, space: MapSpace, maps: Mapping[str, Path], failures: dict[str, str], workers: Workers
+) -> Iterator[Row]:
+    """Maps that cannot be read give no row, and are added to `failures`."""
+    for person, (who, result) in enumerate(read_rows(maps, space, workers)):
         if isinstance(result, ScanError):
             failures[who] = f"failed: {result}"
         else:
-            matrix.append(result[0])
-            fingerprints = filter(None, [result[1].fingerprint, sidecar_of(maps[who]).get("ScanFingerprint")])
-            in_training.append(any(is_among(fingerprint, known) for fingerprint in fingerprints))
-    selection = job.select(failures)
-    rows = (matrix[row : row + 1, :][0] for row in range(matrix.shape[0]))
-    return selection, score_people(model, selection.scored, rows, in_training)
+            values, facts = result
+            fingerprints = filter(None, [facts.fingerprint, sidecar_of(maps[who]).get("ScanFingerprint")])
+            yield Row(person, values, any(is_among(each, model.origin.fingerprints) for each in fingerprints))
+    if failures.keys() >= maps.keys():
+        raise InputError(*(f"{who} {why}" for who, why in failures.items()))
 
 
 def _summary(job: _Job, selection: Selection, scored: Scored, failures: Mapping[str, str]) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """A saved model's verdict on new people, one at a time, with the reasons to distrust it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from armsclf.cohort import Sample
 from armsclf.learning import SITE
 from armsclf.learning.covariates import covariate_columns
 from armsclf.learning.external import Shift
+from armsclf.learning.model import BATCH
 from armsclf.workflows.pairs import pair_columns
 from armsclf.workflows.saved_model import SavedModel
 
@@ -79,26 +82,35 @@ class Scored:
         return pd.DataFrame(flags)
 
 
-def score_people(
-    model: SavedModel, people: Sample, rows: Iterable[Floats], in_training: Sequence[bool] = ()
-) -> Scored:
-    classifier, n = model.classifier, len(people)
-    known = np.array(in_training or [False] * n)
-    scores, remainders, distances = np.empty((n, len(classifier.components))), np.empty(n), np.empty(n)
-    total = np.zeros(len(classifier.centre))
-    for index, row in enumerate(rows):
-        one = slice(index, index + 1)
-        residuals = classifier.residuals(
-            row[None], people.covariates.iloc[one], people.site and people.site[one]
-        )
-        scores[one] = classifier.project(residuals)
-        remainders[one] = classifier.remainders(residuals, scores[one])
-        distances[index] = np.linalg.norm(residuals)
-        total += 0 if known[index] else residuals[0]
+class Row(NamedTuple):
+    """The scaled map or the features of the person at this position."""
 
-    coded = classifier.coding.encode(covariate_columns(people.covariates, people.site), n)
-    design = np.column_stack([np.ones(n), coded - classifier.coded_mean])
-    shift = model.training.shift(total / max(1, (~known).sum()), design[~known])
+    person: int
+    values: Floats
+    in_training: bool = False
+
+
+def score_people(model: SavedModel, people: Sample, rows: Iterable[Row]) -> Scored:
+    """Score those who have a row, a few at a time. There must be at least one."""
+    classifier, rows = model.classifier, iter(rows)
+    present, known, parts = list[int](), list[bool](), []
+    total = np.zeros(len(classifier.centre))
+    while batch := list(islice(rows, BATCH)):
+        residuals = np.empty((len(batch), len(total)))
+        for residual, row in zip(residuals, batch, strict=True):
+            person = people.take([row.person])
+            residual[:] = classifier.residuals(row.values[None], person.covariates, person.site)[0]
+            total += 0 if row.in_training else residual
+            present.append(row.person)
+            known.append(row.in_training)
+        scores = classifier.project(residuals)
+        parts.append((scores, classifier.remainders(residuals, scores), [*map(np.linalg.norm, residuals)]))
+    scores, remainders, distances = (np.concatenate(part) for part in zip(*parts, strict=True))
+
+    people, new = people.take(present), ~np.array(known)
+    coded = classifier.coding.encode(covariate_columns(people.covariates, people.site), len(people))
+    design = np.column_stack([np.ones(len(people)), coded - classifier.coded_mean])
+    shift = model.training.shift(total / max(1, new.sum()), design[new])
     values = classifier.machines.decision_values(scores, remainders)
     unlikeness = model.training.unlikeness(distances, design)
-    return Scored(model, people, scores, remainders, values, unlikeness, known, shift)
+    return Scored(model, people, scores, remainders, values, unlikeness, ~new, shift)

@@ -8,7 +8,9 @@ from tests.workflows.studies import QUICK
 def manifest(tmp_path_factory):
     """45 simulated ready maps in three groups."""
     groups = {"control": 15, "early": 15, "late": 15}
-    return armsclf.simulate_cohort(tmp_path_factory.mktemp("maps"), kind="maps", spacing=6, effect=0.5, groups=groups)
+    return armsclf.simulate_cohort(
+        tmp_path_factory.mktemp("maps"), kind="maps", spacing=6, effect=0.5, groups=groups
+    )
 
 
 @pytest.fixture(scope="session")

@@ -156,3 +156,15 @@ def test_training_rows_of_whole_numbers_are_recognised(tmp_path):
     result = predicted(model, rows, tmp_path)
     assert result.predictions["in_training"].all()
     assert result.metrics["n_validated"] == 0
+
+
+def test_a_damaged_map_changes_nobody_elses_result(analysis, new_manifest, validation, tmp_path):
+    rows = rows_of(new_manifest)
+    (tmp_path / "half.nii.gz").write_bytes(Path(rows["map"][2]).read_bytes()[:5000])
+    rows.loc[2, "map"] = str(tmp_path / "half.nii.gz")
+    result = predicted(analysis.model, rows, tmp_path)
+    assert result.failed == [rows["participant_id"][2]]
+    others = validation.predictions.drop(index=2).reset_index(drop=True)
+    pd.testing.assert_frame_equal(result.predictions, others, check_exact=True)
+    with pytest.raises(armsclf.InputError, match="truncated"):
+        predicted(analysis.model, rows[2:3], tmp_path)

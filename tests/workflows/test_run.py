@@ -189,3 +189,14 @@ def test_features_that_do_not_vary_are_refused(tmp_path):
     table = saved(feature_rows().assign(flat=1.0), tmp_path / "features.tsv")
     with pytest.raises(armsclf.InputError, match="same value"):
         armsclf.run(table, tmp_path / "out", features="flat", dry_run=True)
+
+
+def test_splits_that_are_spread_over_workers_give_the_same_accuracies(tmp_path, monkeypatch):
+    table, settings = (
+        saved(feature_rows(effect=0.7), tmp_path / "t.tsv"),
+        {"features": "f*", "permutations": 0},
+    )
+    here = armsclf.run(table, tmp_path / "here", **settings).analysis.metrics["repeats"]
+    monkeypatch.setattr("armsclf.workflows.analysis._FEWEST_PEOPLE_WORTH_WORKERS", 0)
+    assert armsclf.run(table, tmp_path / "there", jobs=2, **settings).analysis.metrics["repeats"] == here
+    assert len(set(here)) > 1
