@@ -17,6 +17,8 @@ from armsclf.workflows.processes import Crash, ProcessPool, Task, WorkerError
 
 # Enough waiting items for an adaptive cluster to see that it should grow.
 _ITEMS_IN_FLIGHT = 1000
+# Items that depend on a stored function queue at the worker that holds it, so a small one travels with each.
+_LARGEST_INLINE_BYTES = 100_000
 
 _pool = ProcessPool()  # Used only within Dask workers.
 
@@ -42,13 +44,16 @@ class Cluster:
         with self._connection():
             if not self._client.nthreads():
                 logger.warning("The Dask scheduler has no workers yet. Waiting for them.")
-        # Unlike scattered data, the result of a task is made again if the workers that hold it die.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # "Sending large graph"
-            shared = self._client.submit(_receive, task.pickled, task.token, version("armsclf"), pure=False)
+        release = version("armsclf")
+        shared: Any = task.pickled
+        if len(task.pickled) > _LARGEST_INLINE_BYTES:
+            # Unlike scattered data, the result of a task is made again if the workers that hold it die.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # "Sending large graph"
+                shared = self._client.submit(bytes, task.pickled, pure=False)
 
         def submit(item: Any) -> Any:
             with self._connection():
-                return self._client.submit(_run, shared, _Opaque(item), pure=False)
+                return self._client.submit(_run, shared, task.token, release, _Opaque(item), pure=False)
 
         return submit, self._jobs or _ITEMS_IN_FLIGHT
 
@@ -83,17 +88,13 @@ class _Opaque:
         self.item = item
 
 
-def _receive(pickled: bytes, token: str, release: str) -> Task:
+def _run(pickled: bytes, token: str, release: str, wrapped: _Opaque) -> Any:
     if version("armsclf") != release:
         raise InputError(
             f"The Dask workers run armsclf {version('armsclf')} and this command runs {release}. "
             "Start both from the same environment."
         )
-    return Task(pickled, token)
-
-
-def _run(task: Task, wrapped: _Opaque) -> Any:
-    return _pool.run(task, wrapped.item)
+    return _pool.run(Task(pickled, token), wrapped.item)
 
 
 def _stop_idle() -> None:

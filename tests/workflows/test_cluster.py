@@ -51,6 +51,12 @@ def test_a_shared_argument_reaches_each_dask_worker_once_and_no_process_lingers(
 
 
 @pytest.mark.extended
+def test_a_large_shared_argument_reaches_dask_workers_whole(workers):
+    large = bytes(range(256)) * 4000
+    assert dict(workers.map(large.count, [0, 255])) == {0: 4000, 255: 4000}
+
+
+@pytest.mark.extended
 def test_a_lost_scheduler_ends_the_run_with_a_message(tmp_path):
     with (
         dask_cluster(tmp_path / "dask") as doomed,
@@ -67,7 +73,7 @@ def test_a_malformed_address_is_an_input_error():
         start_workers(ExecutionSettings(scheduler="tcp://127.0.0.1:port")).__enter__()
 
 
-def test_without_dask_the_error_names_the_extra(monkeypatch):
+def test_without_dask_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"armsclf\[dask\]"):
+    with pytest.raises(InputError, match=r"dask\[distributed\]"):
         start_workers(ExecutionSettings(scheduler="tcp://127.0.0.1:0")).__enter__()
