@@ -45,7 +45,9 @@ def images(folder, spacing):
     write_volume(path, simulate_map(0, spacing=spacing))
     grid = read_grid(path)
     mask = analysis_mask(*grid)
-    masker = NiftiMasker(nib.Nifti1Image(mask.astype(np.uint8), grid.affine), smoothing_fwhm=8, standardize=None).fit()
+    masker = NiftiMasker(
+        nib.Nifti1Image(mask.astype(np.uint8), grid.affine), smoothing_fwhm=8, standardize=None
+    ).fit()
     compare(
         f"`read_volume`, {spacing} mm",
         partial(read_volume, path),

@@ -168,3 +168,31 @@ def test_a_damaged_map_changes_nobody_elses_result(analysis, new_manifest, valid
     pd.testing.assert_frame_equal(result.predictions, others, check_exact=True)
     with pytest.raises(armsclf.InputError, match="truncated"):
         predicted(analysis.model, rows[2:3], tmp_path)
+
+
+@pytest.mark.extended
+def test_a_model_carries_its_own_template_and_recognises_its_scans(real_data, tmp_path):
+    template = tmp_path / "colin.nii.gz"
+    template.write_bytes((real_data / "odd-scans/sub-stripped/anat/sub-stripped_T1w.nii.gz").read_bytes())
+    people = pd.read_csv(real_data / "ixi70/participants.tsv", sep="\t").groupby("sex").head(4)
+    *training, new = people["participant_id"]
+    settings = QUICK | {"target": "sex", "covariates": "none", "folds": 3, "participant_label": training}
+    run = armsclf.run(real_data / "ixi70", tmp_path / "run", template=template, resolution=3, **settings)
+    template.unlink()
+
+    known = training[0]
+    result = armsclf.predict(
+        run.analysis.model, real_data / "ixi70", tmp_path / "new", participant_label=[known, new]
+    )
+    assert list(result.predictions["in_training"]) == [True, False]
+    then, now = (
+        next(folder.glob(f"{known}/anat/*colin*_ravens.nii.gz")) for folder in (run.out, result.folder)
+    )
+    np.testing.assert_array_equal(nib.load(then).get_fdata(), nib.load(now).get_fdata())
+
+    manifest = pd.DataFrame({"participant_id": [known], "map": [str(now)]})
+    assert predicted(run.analysis.model, manifest, tmp_path).predictions["in_training"][0]
+    sidecar = now.with_name(now.name.replace(".nii.gz", ".json"))
+    sidecar.write_text(sidecar.read_text().replace('"elastic"', '"syn"'))
+    with pytest.raises(armsclf.InputError, match="differs in registration"):
+        predicted(run.analysis.model, manifest, tmp_path)
