@@ -30,9 +30,7 @@ def label_log_likelihoods(sample: Sample, squares: bool = True) -> Floats:
     if squares:
         coded = np.hstack([coded, coded[:, : len(coding.numeric)] ** 2])
     coded = standardise(coded, mean_and_sd(coded))
-    return np.asarray(
-        LogisticRegression(C=1, max_iter=1000).fit(coded, sample.labels).predict_log_proba(coded)
-    )
+    return np.asarray(LogisticRegression(max_iter=1000).fit(coded, sample.labels).predict_log_proba(coded))
 
 
 class _Level:

@@ -61,6 +61,6 @@ def _log_odds(training: Floats, events: Booleans, tested: Floats, penalties: tup
     spread[spread <= 1e-12 * np.abs(centre)] = np.inf
     training, tested = (np.nan_to_num((values - centre) / spread) for values in (training, tested))
     regression = LogisticRegression(warm_start=True, max_iter=1000)
-    return np.array(
-        [regression.set_params(C=c).fit(training, events).decision_function(tested) for c in penalties]
-    )
+    # Equal weights do what C does, whose name differs between releases of scikit-learn.
+    fits = (regression.fit(training, events, sample_weight=np.full(len(events), c)) for c in penalties)
+    return np.array([fit.decision_function(tested) for fit in fits])

@@ -68,10 +68,13 @@ class Cluster:
 
     @contextmanager
     def _connection(self) -> Iterator[None]:
+        from distributed.comm import CommClosedError
+
         try:
             yield
         except Exception as error:
-            if self._client.status == "running" and not isinstance(error, CancelledError):
+            # A request can fail before the client has noticed that the scheduler is gone.
+            if self._client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
                 raise
             raise WorkerError("The connection to the Dask scheduler was lost.") from error
 
