@@ -68,7 +68,7 @@ class Cluster:
 
     @contextmanager
     def _connection(self) -> Iterator[None]:
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
 
         try:
             yield
