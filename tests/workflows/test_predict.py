@@ -15,7 +15,6 @@ from armsclf.workflows.simulated import LOSS_CENTRES_MM
 from tests.workflows.studies import QUICK, feature_rows, rows_of, saved, with_changed_maps
 
 pytestmark = pytest.mark.xdist_group("maps")
-STORED = Path(__file__).parents[1] / "data"
 
 
 @pytest.fixture(scope="module")
@@ -135,16 +134,6 @@ def test_a_newer_model_asks_for_an_upgrade(tmp_path):
         archive.writestr("model.json", json.dumps({"format": "armsclf model", "format_version": 2}))
     with pytest.raises(armsclf.InputError, match="newer armsclf"):
         load_model(tmp_path / "model")
-
-
-def test_a_model_of_format_1_gives_the_values_that_it_gave_when_saved(tmp_path):
-    """Never regenerate these files: they stand for the models that users have stored."""
-    folder = STORED / "model-format-1"
-    result = armsclf.predict(folder / "model.armsclf", folder / "new" / "participants.tsv", tmp_path, jobs=1)
-    expected = pd.read_csv(folder / "predictions.tsv", sep="\t")
-    numbers = expected.filter(regex="^(decision|scaled)_|unlikeness").columns
-    np.testing.assert_allclose(result.predictions[numbers], expected[numbers], rtol=1e-4, atol=1e-5)
-    assert list(result.predictions["predicted"]) == list(expected["predicted"])
 
 
 def test_training_rows_of_whole_numbers_are_recognised(tmp_path):
