@@ -1,7 +1,7 @@
 """Array types, and the image type that every layer passes around."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,17 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
+
+
+class Grid(NamedTuple):
+    """A shape (x, y, z), and the 4 x 4 affine from voxel indices to RAS+ millimetres."""
+
+    shape: tuple[int, int, int]
+    affine: Floats
+
+    def matches(self, other: "Grid") -> bool:
+        """Whether the voxels lie in the same places, to the precision of a header."""
+        return self.shape == other.shape and np.allclose(self.affine, other.affine, rtol=0, atol=1e-3)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,22 +2,21 @@
 
 from armsclf.cohort.description import describe_groups
 from armsclf.cohort.fingerprints import duplicate_images, image_fingerprint, is_among
-from armsclf.cohort.identifiers import id_key, match_ids
-from armsclf.cohort.images import Grid, read_grid, read_map, read_volume
-from armsclf.cohort.joining import read_people
+from armsclf.cohort.images import read_grid, read_map, read_volume
 from armsclf.cohort.loading import load_cohort
-from armsclf.cohort.people import People
-from armsclf.cohort.records import Cohort, Participant, Sample, Selection
+from armsclf.cohort.records import Cohort, Participant, Roster, Selection
 from armsclf.cohort.selection import cohort_frame, select, select_for_model
-from armsclf.cohort.sheets import read_text
-from armsclf.cohort.tables import Table, read_table
+from armsclf.cohort.tables.identifiers import id_key, match_ids
+from armsclf.cohort.tables.joining import read_people
+from armsclf.cohort.tables.people import People
+from armsclf.cohort.tables.reading import Table, read_table
+from armsclf.cohort.tables.sheets import read_text
 
 __all__ = [
     "Cohort",
-    "Grid",
     "Participant",
     "People",
-    "Sample",
+    "Roster",
     "Selection",
     "Table",
     "cohort_frame",

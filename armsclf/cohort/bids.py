@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from armsclf.cohort.identifiers import bids_id, grouped, label_key
 from armsclf.cohort.records import Participant
+from armsclf.cohort.tables.identifiers import bids_id, grouped, label_key
 from armsclf.errors import InputError, Problems, did_you_mean, listing
 from armsclf.settings.cohort import CohortSettings
 

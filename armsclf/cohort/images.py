@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import nibabel as nib
 import numpy as np
@@ -14,24 +14,13 @@ from nibabel.freesurfer.mghformat import MGHError
 from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError
 
-from armsclf.arrays import Floats, Volume
+from armsclf.arrays import Floats, Grid, Volume
 from armsclf.errors import ScanError
 
 MAX_VOXELS = 250_000_000
 _PLAUSIBLE_SPACING_MM = (0.05, 30.0)
 _MILLIMETRES_BY_UNIT_CODE = {1: 1000.0, 2: 1.0, 3: 0.001}
 _MOST_TRAILING_BYTES = 1 << 22
-
-
-class Grid(NamedTuple):
-    """A shape (x, y, z), and the 4 x 4 affine from voxel indices to RAS+ millimetres."""
-
-    shape: tuple[int, int, int]
-    affine: Floats
-
-    def matches(self, other: "Grid") -> bool:
-        """Whether the voxels lie in the same places, to the precision of a header."""
-        return self.shape == other.shape and np.allclose(self.affine, other.affine, rtol=0, atol=1e-3)
 
 
 def read_grid(path: Path) -> Grid:

@@ -6,38 +6,38 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from armsclf.cohort.bids import IMAGE_SUFFIX, find_scans
-from armsclf.cohort.cells import is_placeholder, plain_code
-from armsclf.cohort.identifiers import bids_id, file_name_problems, grouped, resolve_ids
-from armsclf.cohort.joining import (
+from armsclf.cohort.masks import with_masks
+from armsclf.cohort.records import Cohort, ImageKind, Participant
+from armsclf.cohort.tables.cells import is_placeholder, plain_code
+from armsclf.cohort.tables.identifiers import bids_id, file_name_problems, grouped, resolve_ids
+from armsclf.cohort.tables.joining import (
     one_row_each,
     people_of_folder,
     people_of_table,
     read_main_table,
     rows_of_session,
 )
-from armsclf.cohort.masks import with_masks
-from armsclf.cohort.people import People
-from armsclf.cohort.records import Cohort, Kind, Participant
-from armsclf.cohort.tables import Table
+from armsclf.cohort.tables.people import People
+from armsclf.cohort.tables.reading import Table
 from armsclf.errors import InputError, Problems, did_you_mean, listing
 from armsclf.settings.cohort import CohortSettings
 
-_IMAGE_COLUMNS: dict[Kind, str] = {"scans": "t1w", "maps": "map"}
+_IMAGE_COLUMNS: dict[ImageKind, str] = {"scans": "t1w", "maps": "map"}
 
 
-def load_cohort(path: Path, settings: CohortSettings, features: Sequence[str] = ()) -> Cohort:
-    """Find everyone in a BIDS folder or a manifest. With `features`, images are not looked for.
+def load_cohort(path: Path, settings: CohortSettings, with_images: bool = True) -> Cohort:
+    """Find everyone in a BIDS folder or a manifest.
 
     Problems are carried in the result, and raised only if no list of people can be made.
     """
     notes: list[str] = []
     problems, table_problems = Problems(), Problems()
     if path.is_dir():
-        kind: Kind = "features" if features else "scans"
+        kind: ImageKind | None = "scans" if with_images else None
         participants, people = _from_folder(path.absolute(), kind, settings, notes, problems, table_problems)
     else:
         table = _read_manifest(path, settings)
-        kind = "features" if features else _kind_of(table, problems)
+        kind = _kind_of(table, problems) if with_images else None
         participants = _from_manifest(table, kind, problems)
         ids = [one.participant_id for one in participants]
         people = people_of_table(table, ids, settings, settings.session_label, table_problems)
@@ -45,7 +45,7 @@ def load_cohort(path: Path, settings: CohortSettings, features: Sequence[str] = 
     if settings.brain_masks and kind == "scans":
         with problems.gathering():
             participants = with_masks(participants, settings.brain_masks)
-    if kind != "features":
+    if kind:
         problems.add(*file_name_problems([one.participant_id for one in participants if one.image]))
     if settings.participant_label:
         with problems.gathering():
@@ -63,7 +63,7 @@ def load_cohort(path: Path, settings: CohortSettings, features: Sequence[str] = 
 
 def _from_folder(
     root: Path,
-    kind: Kind,
+    kind: ImageKind | None,
     settings: CohortSettings,
     notes: list[str],
     problems: Problems,
@@ -71,7 +71,7 @@ def _from_folder(
 ) -> tuple[list[Participant], People]:
     found = find_scans(root, settings, notes, problems) if kind == "scans" else {}
     sessions = {folder: one.session_id or settings.session_label for folder, one in found.items()}
-    if kind == "features":
+    if kind is None:
         sessions = {folder.name: settings.session_label for folder in root.glob("sub-*") if folder.is_dir()}
     people = people_of_folder(root, sessions, settings, table_problems)
     if not people.ids:
@@ -103,7 +103,7 @@ def _read_manifest(path: Path, settings: CohortSettings) -> Table:
     return one_row_each(table, settings.session_label)
 
 
-def _kind_of(table: Table, problems: Problems) -> Kind:
+def _kind_of(table: Table, problems: Problems) -> ImageKind | None:
     kinds = [kind for kind, name in _IMAGE_COLUMNS.items() if table.column(name) is not None]
     if len(kinds) > 1:
         problems.add(f"{table.path.name} has both a 't1w' and a 'map' column. Keep the one to analyse.")
@@ -118,10 +118,10 @@ def _kind_of(table: Table, problems: Problems) -> Kind:
             f"{table.path.name} has neither a 't1w' column of scans nor a 'map' column of ready maps.{hint} "
             f"To classify from its columns ({listing(table.header, most=8)}), choose them with --features."
         )
-    return kinds[0] if kinds else "features"
+    return kinds[0] if kinds else None
 
 
-def _from_manifest(table: Table, kind: Kind, problems: Problems) -> list[Participant]:
+def _from_manifest(table: Table, kind: ImageKind | None, problems: Problems) -> list[Participant]:
     def cells(name: str | None) -> list[str]:
         found = table.column(name) if name else None
         return ["" if is_placeholder(cell) else cell for cell in found or [""] * len(table.rows)]
@@ -131,7 +131,7 @@ def _from_manifest(table: Table, kind: Kind, problems: Problems) -> list[Partici
         typed = (os.path.expanduser(cell.replace("\\", "/")) for cell in cells(name))  # noqa: PTH111
         return [table.path.absolute().parent / path if path else None for path in typed]
 
-    column = _IMAGE_COLUMNS.get(kind)
+    column = kind and _IMAGE_COLUMNS[kind]
     sessions = [cell and "ses-" + plain_code(cell).removeprefix("ses-") for cell in cells("session_id")]
     if column:
         problems.add(*file_name_problems(sorted(set(filter(None, sessions)))))

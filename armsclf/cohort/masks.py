@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from armsclf.cohort.bids import IMAGE_SUFFIX
-from armsclf.cohort.identifiers import id_key
 from armsclf.cohort.records import Participant
+from armsclf.cohort.tables.identifiers import id_key
 from armsclf.errors import InputError, listing
 
 _IN_ANOTHER_SPACE = re.compile(r"_space-(?!T1w|orig|native)")

@@ -6,9 +6,9 @@ from typing import Literal, TypeVar
 
 import pandas as pd
 
-from armsclf.cohort.people import People
+from armsclf.cohort.tables.people import People
 
-Kind = Literal["scans", "maps", "features"]
+ImageKind = Literal["scans", "maps"]
 _Item = TypeVar("_Item")
 
 
@@ -27,10 +27,11 @@ class Participant:
 class Cohort:
     """Everyone in the input, or those that `participant_label` names.
 
-    `problems` block all work. `table_problems` block only work that needs the tables.
+    `images` is None where only tables were read. `problems` block all work, and `table_problems` only
+    work that needs the tables.
     """
 
-    kind: Kind
+    images: ImageKind | None
     participants: tuple[Participant, ...]
     people: People
     notes: tuple[str, ...]
@@ -43,7 +44,7 @@ class Cohort:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Roster:
     """Some people, with all that a classifier needs apart from their maps. Frames are indexed by ID.
 
     Numeric covariates are float columns, and categorical ones string columns.
@@ -63,11 +64,11 @@ class Sample:
     def __len__(self) -> int:
         return len(self.participants)
 
-    def take(self, rows: list[int]) -> "Sample":
+    def take(self, rows: list[int]) -> "Roster":
         def some(items: tuple[_Item, ...]) -> tuple[_Item, ...]:
             return tuple(items[row] for row in rows)
 
-        return Sample(
+        return Roster(
             some(self.participants),
             some(self.labels),
             self.covariates.iloc[rows],
@@ -83,14 +84,14 @@ class Selection:
 
     frame: pd.DataFrame
     classes: tuple[str, ...]
-    training: Sample
-    unlabelled: Sample
+    training: Roster
+    unlabelled: Roster
     left_out: dict[str, str]
     described: pd.DataFrame
     notes: tuple[str, ...]
     problems: tuple[str, ...]
 
     @property
-    def scored(self) -> Sample:
+    def scored(self) -> Roster:
         """Those who are scored but never trained on. For a saved model, that is everyone."""
         return self.unlabelled

@@ -8,11 +8,11 @@ from functools import partial
 import pandas as pd
 
 from armsclf.cohort import variables
-from armsclf.cohort.cells import is_placeholder
-from armsclf.cohort.conditions import failing
-from armsclf.cohort.identifiers import grouped, resolve_ids
-from armsclf.cohort.people import People
-from armsclf.cohort.records import Cohort, Participant, Sample, Selection
+from armsclf.cohort.records import Cohort, Participant, Roster, Selection
+from armsclf.cohort.tables.cells import is_placeholder
+from armsclf.cohort.tables.conditions import failing
+from armsclf.cohort.tables.identifiers import grouped, resolve_ids
+from armsclf.cohort.tables.people import People
 from armsclf.errors import InputError, Problems, did_you_mean, listing
 from armsclf.settings.cohort import SelectionSettings
 
@@ -31,7 +31,7 @@ def select(
         draft.read(name, "--covariates", variables.read_covariate, draft.covariates)
     draft.read_grouping("site", settings.site)
     draft.read_grouping("family", settings.family)
-    if cohort.kind == "features" and settings.features and draft.has_tables:
+    if settings.features and draft.has_tables:
         with draft.problems.gathering():
             draft.read_features(variables.feature_names(draft.present, settings.features, roles, draft.notes))
     draft.require_complete_values(of=draft.trained)
@@ -236,16 +236,16 @@ class _Draft:
                     "which would leak across folds. Mend the manifest, or keep one of them with --exclude."
                 )
 
-    def samples(self) -> tuple[Sample, Sample]:
+    def samples(self) -> tuple[Roster, Roster]:
         """Those to train on, and the rest. Sorted by ID, so that row order cannot change the folds."""
         ordered = sorted(self.remaining, key=lambda one: one.participant_id)
         parts = grouped(ordered, lambda one: "in" if one.participant_id in self.trained else "out")
         return self._sample(parts["in"]), self._sample(parts["out"])
 
-    def _sample(self, participants: Sequence[Participant]) -> Sample:
+    def _sample(self, participants: Sequence[Participant]) -> Roster:
         ids = [one.participant_id for one in participants]
         groupings = {role: tuple(values.loc[ids]) for role, values in self.groupings.items()}
-        return Sample(
+        return Roster(
             tuple(participants),
             tuple(self.labels.get(one) for one in ids),
             pd.DataFrame(self.covariates, index=self.present.index).loc[ids],
@@ -254,7 +254,7 @@ class _Draft:
             None if self.features is None else self.features.loc[ids],
         )
 
-    def described(self, training: Sample, patterns: Sequence[str], defaults: Sequence[str]) -> pd.DataFrame:
+    def described(self, training: Roster, patterns: Sequence[str], defaults: Sequence[str]) -> pd.DataFrame:
         """The columns for the table of groups: covariates and site, then those that were asked for."""
         people = self.cohort.people.take(training.ids)
         read = {str(one.name): one for one in (*self.covariates.values(), *self.groupings.values())}
@@ -267,7 +267,7 @@ class _Draft:
                         columns[name] = variables.read_variable(people, name)
         return pd.DataFrame(columns, index=people.index)
 
-    def explain_untrained(self, others: Sample) -> None:
+    def explain_untrained(self, others: Roster) -> None:
         listed = self.present.listed
         for one, label in zip(others.ids, others.labels, strict=True):
             cause = f"class '{label}' is not analysed" if label else "no label"
@@ -278,8 +278,8 @@ class _Draft:
     def selection(
         self,
         classes: tuple[str, ...],
-        training: Sample,
-        others: Sample,
+        training: Roster,
+        others: Roster,
         described: pd.DataFrame,
         shown: Iterable[str],
     ) -> Selection:

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from armsclf.cohort.cells import name_key, spelling_key
-from armsclf.cohort.columns import Column
-from armsclf.cohort.people import People
-from armsclf.cohort.tables import ID_NAMES
+from armsclf.cohort.tables.cells import name_key, spelling_key
+from armsclf.cohort.tables.columns import Column
+from armsclf.cohort.tables.people import People
+from armsclf.cohort.tables.reading import ID_NAMES
 from armsclf.errors import InputError, Problems, listing
 
 _MOST_CLASSES = 20

@@ -1,8 +1,8 @@
 from .affine import align_affine
 from .anatomy import Anatomy, find_anatomy
-from .atlas import analysis_mask
 from .bias import correct_bias
 from .brain import Brain, extract_brain
+from .icbm import analysis_mask
 from .intensities import TissueSignals, measure_signals
 from .morphometry import Morphometry, ravens_from_t1
 from .outliers import flag_outliers
@@ -10,7 +10,8 @@ from .prepare import crop_to_brain, prepare_scan
 from .priors import Priors, warp_priors
 from .quality import Quality
 from .registration import register
-from .template import Template, icbm_path, load_template
+from .template import Template, load_template
+from .template_files import icbm_path
 from .tissues import Tissues, segment
 from .version import METHOD_VERSION
 from .warp import Warp, ravens_map

@@ -10,11 +10,10 @@ from nibabel.affines import apply_affine, from_matvec
 from nibabel.quaternions import angle_axis2mat
 from scipy import fft
 
-from armsclf.arrays import Floats, Volume
-from armsclf.cohort.images import Grid
-from armsclf.imaging.atlas import atlas, brain_weight, scanned_weight
+from armsclf.arrays import Floats, Grid, Volume
 from armsclf.imaging.correlation import LocalCorrelation
 from armsclf.imaging.filters import smooth
+from armsclf.imaging.icbm import brain_weight, icbm, scanned_weight
 from armsclf.imaging.sampling import blur_for, box_grid, corners, field_of_view, grid_of, resample, shrink
 
 _SEARCH_SPACING = 7.0
@@ -27,9 +26,9 @@ _BRAIN_CENTRE = np.array([0.0, -20.0, 10.0])
 def align_affine(t1: Volume) -> Floats:
     """Find the affine from MNI space to a prepared head or brain, tilted by up to 60 degrees."""
     coarse = shrink(t1, 3.0)
-    fits = [_AffineFit(coarse, atlas().at(6.0), pose).climb(15) for pose in search_poses(coarse)]
+    fits = [_AffineFit(coarse, icbm().at(6.0), pose).climb(15) for pose in search_poses(coarse)]
     _, best = max(fits, key=lambda fit: fit[0])
-    return refine_affine(coarse, best, atlas().at(4.0))
+    return refine_affine(coarse, best, icbm().at(4.0))
 
 
 def refine_affine(t1: Volume, affine: Floats, template: Volume) -> Floats:
@@ -49,8 +48,8 @@ def search_poses(t1: Volume, count: int = 6) -> list[Floats]:
     head, seen = resample(blur_for(t1, _SEARCH_SPACING), grid, to_scan).data, field_of_view(t1, grid, to_scan)
     spectrum = fft.rfftn(seen * _local_contrast(head, seen))
 
-    template = blur_for(atlas().at(4.0), _SEARCH_SPACING)
-    weight = brain_weight(atlas().at(4.0), 4.0)
+    template = blur_for(icbm().at(4.0), _SEARCH_SPACING)
+    weight = brain_weight(icbm().at(4.0), 4.0)
     pattern = Volume(weight * _local_contrast(template.data, weight, _SEARCH_SPACING / 4), template.affine)
     small = box_grid(np.full(3, -91), np.full(3, 91), _SEARCH_SPACING)
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from armsclf.arrays import Floats, Volume
 from armsclf.compiled import kernel
-from armsclf.imaging.atlas import brain_weight
 from armsclf.imaging.correlation import LocalCorrelation
 from armsclf.imaging.filters import smooth
+from armsclf.imaging.icbm import brain_weight
 from armsclf.imaging.sampling import blur_for, compose, field_of_view, grid_of, regrid_field, resample
 from armsclf.imaging.warp import Warp, unfold
 

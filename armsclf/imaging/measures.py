@@ -5,9 +5,9 @@ import numpy as np
 from armsclf.arrays import Booleans, Volume
 from armsclf.imaging.affine import pose_distance, refine_affine
 from armsclf.imaging.anatomy import Anatomy
-from armsclf.imaging.atlas import REACH_MM, atlas, brain_weight, on_mni_grid
 from armsclf.imaging.correlation import LocalCorrelation
 from armsclf.imaging.filters import dilate, erode
+from armsclf.imaging.icbm import REACH_MM, brain_weight, icbm, on_mni_grid
 from armsclf.imaging.native import NativeTissues
 from armsclf.imaging.prepare import background_noise
 from armsclf.imaging.sampling import blur_for, grid_of, resample
@@ -32,9 +32,9 @@ def measure_quality(
         "coverage": _coverage(anatomy),
         "cut_cm2": _cut_area(anatomy),
         **_mask_errors(anatomy),
-        "affine_fit": _fit(resample(brain, warp.grid, anatomy.affine), atlas().at(4.0)),
+        "affine_fit": _fit(resample(brain, warp.grid, anatomy.affine), icbm().at(4.0)),
         "affine_drift_mm": pose_distance(
-            anatomy.affine, refine_affine(brain, anatomy.affine, atlas().at(4.0))
+            anatomy.affine, refine_affine(brain, anatomy.affine, icbm().at(4.0))
         ),
         "template_fit": _fit(warp.to_template(brain), on_mni_grid(template, 4.0)),
         "stretch": np.linalg.cond(warp.affine[:3, :3]),
@@ -53,7 +53,7 @@ def _bias(anatomy: Anatomy) -> float:
 
 def _coverage(anatomy: Anatomy) -> float:
     """The share of the affinely placed atlas's brain, less its outer 3 mm, in which the scan has signal."""
-    core = atlas().reach
+    core = icbm().reach
     signal = resample(anatomy.scan, grid_of(core), anatomy.affine).data > 0
     # Some tools that strip the skull zero the sulci too.
     signal = erode(dilate(signal, core.spacing, 4), core.spacing, 4)
@@ -88,7 +88,7 @@ def _fit(brain: Volume, template: Volume) -> float:
 
 
 def _warp_measures(warp: Warp) -> dict[str, float]:
-    inside = resample(atlas().reach, warp.grid).data > REACH_MM
+    inside = resample(icbm().reach, warp.grid).data > REACH_MM
     return {
         "warp_roughness": float(np.log(np.maximum(warp.jacobian[inside], 0.01)).std()),
         "folded_voxels": int(np.count_nonzero(warp.jacobian <= 0)),

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from threadpoolctl import threadpool_limits
-
 from armsclf.arrays import Volume
 from armsclf.errors import ScanError
 from armsclf.imaging.anatomy import Anatomy, find_anatomy
-from armsclf.imaging.atlas import on_mni_grid
+from armsclf.imaging.icbm import on_mni_grid
 from armsclf.imaging.measures import measure_quality
 from armsclf.imaging.native import to_native
 from armsclf.imaging.prepare import background_noise, prepare_mask
@@ -18,6 +16,7 @@ from armsclf.imaging.sampling import grid_of
 from armsclf.imaging.template import Template
 from armsclf.imaging.warp import Warp, ravens_map
 from armsclf.settings.imaging import ImagingSettings
+from armsclf.threads import one_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ def ravens_from_t1(
     its result. One that gives none raises `ScanError`.
     """
     mask = None if brain_mask is None else prepare_mask(brain_mask)
-    with threadpool_limits(1):
+    with one_thread():
         anatomy = _anatomy_or_cause(t1, mask)
         moving, fixed = _images_to_match(anatomy, template, settings)
         warp = register(moving, anatomy.affine, fixed, settings.registration)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from nibabel.affines import from_matvec
 
-from armsclf.arrays import Volume
-from armsclf.cohort.images import Grid
+from armsclf.arrays import Grid, Volume
 from armsclf.imaging.sampling import block_around, corners, grid_of, resample
 from armsclf.imaging.tissues import CSF, Tissues
 

@@ -8,8 +8,8 @@ from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
 
 from armsclf.arrays import Floats, Volume
 from armsclf.errors import ScanError
-from armsclf.imaging.atlas import REACH_MM, atlas, mni_grid
 from armsclf.imaging.filters import as_float32, box_mean
+from armsclf.imaging.icbm import REACH_MM, icbm, mni_grid
 from armsclf.imaging.sampling import block_around, grid_of, resample, shrink
 
 NO_BRAIN = "No brain was found in the scan."
@@ -60,10 +60,10 @@ def background_noise(t1: Volume) -> float:
 
 def crop_to_brain(scan: Volume, affine: Floats) -> Volume:
     """Keep the block of voxels around the brain that `affine` (MNI to scan) points to, white matter at 1."""
-    inside = resample(scan, mni_grid(4.0), affine).data[atlas().at(4.0).data > 0.5]
+    inside = resample(scan, mni_grid(4.0), affine).data[icbm().at(4.0).data > 0.5]
     if not inside.any():
         raise ScanError(NO_BRAIN)
-    reach = atlas().reach
+    reach = icbm().reach
     surroundings = apply_affine(affine @ reach.affine, np.argwhere(np.abs(reach.data - (REACH_MM - 9)) < 1))
     scan = _crop(scan, block_around(surroundings, grid_of(scan)))
     return Volume(as_float32(scan.data / np.float32(np.percentile(inside[inside > 0], 85))), scan.affine)

@@ -4,8 +4,8 @@ from typing import Literal
 
 from armsclf.arrays import Floats, Volume
 from armsclf.imaging.affine import refine_affine
-from armsclf.imaging.atlas import on_mni_grid
 from armsclf.imaging.elastic import warp_elastic
+from armsclf.imaging.icbm import on_mni_grid
 from armsclf.imaging.syn import warp_syn
 from armsclf.imaging.warp import Warp
 

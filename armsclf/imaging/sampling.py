@@ -9,8 +9,7 @@ import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from numpy.typing import ArrayLike
 
-from armsclf.arrays import Floats, Volume
-from armsclf.cohort.images import Grid
+from armsclf.arrays import Floats, Grid, Volume
 from armsclf.compiled import kernel
 from armsclf.imaging.filters import as_float32, smooth
 

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from armsclf.arrays import Floats, Integers, Volume
 from armsclf.cohort import read_volume
-from armsclf.imaging.template import icbm_path
+from armsclf.imaging.template_files import icbm_path
 
 AIR, GREY, WHITE, CSF, DURA, BONE, MARROW, MUSCLE, FAT = range(9)
 # Signal relative to white matter. Dura and muscle look like grey matter, as they do in real scans.

@@ -3,15 +3,11 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
-
-import numpy as np
 
 from armsclf.arrays import Volume
-from armsclf.cohort.images import read_volume
-from armsclf.errors import InputError, ScanError
+from armsclf.errors import InputError
+from armsclf.imaging.template_files import icbm_path, read_brain
 from armsclf.settings.imaging import ImagingSettings
 
 ICBM_NAME = "MNI152NLin2009aSym"
@@ -39,7 +35,7 @@ class Template:
     @cached_property
     def t1(self) -> Volume:
         """The image on the maps' grid."""
-        from armsclf.imaging.atlas import on_mni_grid
+        from armsclf.imaging.icbm import on_mni_grid
 
         return on_mni_grid(self.source, self.resolution)
 
@@ -49,34 +45,15 @@ def load_template(settings: ImagingSettings) -> Template:
     if settings.template is None:
         return Template(ICBM_NAME, icbm_path("t1"), settings.resolution)
 
-    from armsclf.imaging.atlas import overlap_with_atlas
+    from armsclf.imaging.icbm import overlap_with_icbm
 
     stem = settings.template.name.split(".")[0]
     name = "".join(letter for letter in stem if letter.isascii() and letter.isalnum())
     template = Template(name or "custom", settings.template, settings.resolution)
-    overlap = overlap_with_atlas(template.source)
+    overlap = overlap_with_icbm(template.source)
     if overlap < _LEAST_OVERLAP:
         raise InputError(
             f"--template: {template.path.name} overlaps the MNI brain by only {overlap:.0%}. "
             "Give a T1 image without skull, in MNI space."
         )
     return template
-
-
-def icbm_path(kind: Literal["t1", "gm", "wm"]) -> Path:
-    """A file of nilearn's ICBM152 2009a at 1 mm, found without the seconds that importing nilearn takes."""
-    package = find_spec("nilearn")
-    assert package is not None and package.origin is not None
-    name = f"mni_icbm152_{kind}_tal_nlin_sym_09a_converted.nii.gz"
-    return Path(package.origin).parent / "datasets" / "data" / name
-
-
-def read_brain(path: Path) -> Volume:
-    """Read a template, and scale its white matter to about 1."""
-    try:
-        volume = read_volume(path)
-    except ScanError as error:
-        raise InputError(f"--template: {error}") from error
-    data = np.maximum(volume.data, 0, order="C")
-    tissue = data[data > data.mean()]
-    return Volume(data / np.float32(np.percentile(tissue, 90) if len(tissue) else 1), volume.affine)

@@ -6,8 +6,7 @@ from functools import cached_property
 import nibabel as nib
 import numpy as np
 
-from armsclf.arrays import Floats, Volume
-from armsclf.cohort.images import Grid
+from armsclf.arrays import Floats, Grid, Volume
 from armsclf.compiled import kernel
 from armsclf.imaging.filters import as_float32, smooth
 from armsclf.imaging.sampling import interpolate, invert, resample

@@ -16,8 +16,8 @@ from armsclf.learning.metrics import Performance, performance
 from armsclf.learning.rules import decide
 from armsclf.learning.sample import Sample
 from armsclf.learning.search import Search
-from armsclf.learning.threads import one_thread
 from armsclf.settings.learning import LearningSettings
+from armsclf.threads import one_thread
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,8 +21,8 @@ from armsclf.learning.folds import Folds
 from armsclf.learning.rules import class_scores
 from armsclf.learning.sample import Sample
 from armsclf.learning.search import Search
-from armsclf.learning.threads import one_thread
 from armsclf.settings.learning import LearningSettings
+from armsclf.threads import one_thread
 
 
 class ArmsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -8,7 +8,7 @@ import numpy as np
 
 from armsclf.arrays import Booleans, Floats
 from armsclf.errors import InputError
-from armsclf.learning.threads import one_thread
+from armsclf.threads import one_thread
 
 _BLOCK_CELLS = 2**24
 

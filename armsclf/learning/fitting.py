@@ -15,8 +15,8 @@ from armsclf.learning.model import Model
 from armsclf.learning.sample import Sample
 from armsclf.learning.scores import Projection
 from armsclf.learning.search import Search
-from armsclf.learning.threads import one_thread
 from armsclf.settings.learning import LearningSettings
+from armsclf.threads import one_thread
 
 if TYPE_CHECKING:
     from armsclf.learning.cross_validation import CrossValidation

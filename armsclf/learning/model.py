@@ -14,7 +14,7 @@ from armsclf.learning.covariates import Coding, Names, covariate_columns
 from armsclf.learning.features import standardise
 from armsclf.learning.machines import Machines
 from armsclf.learning.rules import decide
-from armsclf.learning.threads import one_thread
+from armsclf.threads import one_thread
 
 if TYPE_CHECKING:
     import pandas as pd

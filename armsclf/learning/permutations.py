@@ -10,8 +10,8 @@ from armsclf.learning.folds import Folds
 from armsclf.learning.sample import Sample, class_pairs
 from armsclf.learning.search import Search
 from armsclf.learning.shuffling import Shuffler, label_log_likelihoods
-from armsclf.learning.threads import one_thread
 from armsclf.settings.learning import LearningSettings
+from armsclf.threads import one_thread
 
 _TIE = 1e-9
 

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from armsclf.arrays import Booleans, Floats, Volume
-from armsclf.cohort.images import Grid
+from armsclf.arrays import Booleans, Floats, Grid, Volume
 from armsclf.imaging import Morphometry, Template
 from armsclf.imaging.filters import as_float32
 from armsclf.imaging.sampling import resample

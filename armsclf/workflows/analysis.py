@@ -134,7 +134,7 @@ def _metrics(inputs: Inputs, cv: CrossValidation, null: Floats, model: SavedMode
     return {
         "name": plan.name,
         "target": plan.settings.target,
-        "input_kind": plan.cohort.kind,
+        "input_kind": (plan.cohort.images or "features"),
         "simulated": inputs.simulated,
         **performance,
         "pairs": [

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from armsclf.arrays import Floats
-from armsclf.cohort import Sample, duplicate_images
+from armsclf.cohort import Roster, duplicate_images
 from armsclf.errors import InputError, ScanError, listing
 from armsclf.workflows.execution import Workers
 from armsclf.workflows.hashes import ImageHashes
@@ -53,7 +53,7 @@ def analyse_once(
 ) -> None:
     """Make the analysis, unless `folder` holds it already."""
     samples = plan.selection.training, plan.selection.unlabelled
-    maps = maps_of(plan.cohort.kind, states, *samples)
+    maps = maps_of((plan.cohort.images or "features"), states, *samples)
     regions = plan.settings.atlas and read_atlas(plan.settings).names
     context = plan.selection.left_out, _content(plan.selection.described), regions, simulated
     made = provenance("run", plan.settings, input_hashes(out, maps, states, context, *samples))
@@ -65,14 +65,14 @@ def analyse_once(
             analyse(replace(inputs, simulated=simulated), results, workers)
 
 
-def maps_of(kind: str, states: Mapping[str, ScanState], *samples: Sample) -> dict[str, Path]:
+def maps_of(kind: str, states: Mapping[str, ScanState], *samples: Roster) -> dict[str, Path]:
     """Each person's map: the one made from their scan, or the ready one."""
     images = images_of(*samples)
     return {who: path for who in images if (path := states[who].map)} if kind == "scans" else images
 
 
 def input_hashes(
-    out: Path, maps: Mapping[str, Path], states: Mapping[str, ScanState], context: object, *samples: Sample
+    out: Path, maps: Mapping[str, Path], states: Mapping[str, ScanState], context: object, *samples: Roster
 ) -> dict[str, str]:
     """What a result depends on: each map, and all that was read from tables. No path is part of it."""
     hashes = ImageHashes(out)

@@ -10,8 +10,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from armsclf.arrays import Booleans, Floats, Volume
-from armsclf.cohort import Grid, image_fingerprint, read_grid, read_map
+from armsclf.arrays import Booleans, Floats, Grid, Volume
+from armsclf.cohort import image_fingerprint, read_grid, read_map
 from armsclf.errors import InputError, ScanError, listing
 from armsclf.workflows.execution import Workers
 from armsclf.workflows.files import read_json

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from armsclf.arrays import Integers
-from armsclf.cohort import Cohort, Sample, Selection, match_ids, read_table, read_volume, select
+from armsclf.cohort import Cohort, Roster, Selection, match_ids, read_table, read_volume, select
 from armsclf.errors import InputError, Problems, ScanError
 from armsclf.learning import check_design
 from armsclf.settings.run import PredictSettings, RunSettings
@@ -64,7 +64,7 @@ class Plan:
             problems.add(
                 f"--name becomes a folder, so '{self.name}' will not do. Try '{file_name(self.name)}'."
             )
-        if self.cohort.kind == "features" and (self.settings.smoothing or self.settings.atlas):
+        if not self.cohort.images and (self.settings.smoothing or self.settings.atlas):
             problems.add("--smoothing and --atlas need maps. Leave them out with --features.")
         if training.features is not None and len(training) > 1 and training.features.nunique().max() < 2:
             problems.add("Everyone has the same value in each column that --features names. Choose others.")
@@ -75,7 +75,7 @@ class Plan:
     def check_files(self) -> None:
         """Look at the headers and sidecars of ready maps, and at the atlas."""
         problems = Problems()
-        if self.cohort.kind == "maps" and self.ids and not self.cohort.problems:
+        if self.cohort.images == "maps" and self.ids and not self.cohort.problems:
             for check in (common_grid, common_recipe):
                 with problems.gathering():
                     check(images_of(self.selection.training, self.selection.unlabelled))
@@ -85,7 +85,7 @@ class Plan:
         problems.raise_if_any()
 
 
-def images_of(*samples: Sample) -> dict[str, Path]:
+def images_of(*samples: Roster) -> dict[str, Path]:
     return {one.participant_id: one.image for sample in samples for one in sample.participants if one.image}
 
 

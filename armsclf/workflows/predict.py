@@ -70,15 +70,15 @@ class _Job:
 
 def predict_cohort(model_path: Path, source: Path, out: Path, settings: PredictSettings) -> PredictResult:
     model = load_model(model_path)
-    cohort = load_cohort(source, settings, model.origin.feature_names)
+    cohort = load_cohort(source, settings, not model.origin.feature_names)
     job = _Job(model, cohort, settings, model.origin.simulated or is_simulated(source))
     selection = _checked(job, out)
 
     with start_workers(settings) as workers:
-        states = _process(job, selection, out, workers) if cohort.kind == "scans" else {}
+        states = _process(job, selection, out, workers) if cohort.images == "scans" else {}
         failures = failed_scans(states, settings)
         selection = job.select(failures)
-        maps = maps_of(cohort.kind, states, selection.scored)
+        maps = maps_of((cohort.images or "features"), states, selection.scored)
         inputs = input_hashes(out, maps, states, [selection.left_out, job.simulated], selection.scored)
         model_file = model_path / MODEL_NAME if model_path.is_dir() else model_path
         made = provenance("predict", settings, {"model": model_file, **inputs})
@@ -104,7 +104,7 @@ def _checked(job: _Job, out: Path) -> Selection:
     refuse_unusable_folder(out)
     if (out / "analyses").is_dir() or (out / MODEL_NAME).exists():
         problems.add(f"{out} holds the results of `armsclf run`. Give `armsclf predict` a folder of its own.")
-    if job.cohort.kind == "scans":
+    if job.cohort.images == "scans":
         with problems.gathering():
             refuse_foreign_dataset(out)
         if job.model.origin.recipe is None:
@@ -117,7 +117,7 @@ def _checked(job: _Job, out: Path) -> Selection:
         if job.settings.correct_shift:
             with problems.gathering():
                 _check_controls(job, selection.scored.labels.count(job.settings.correct_shift))
-        if job.cohort.kind == "maps":
+        if job.cohort.images == "maps":
             _check_maps(job.model, images_of(selection.scored))
     problems.raise_if_any()
     for note in selection.notes:
@@ -210,7 +210,7 @@ def _summary(job: _Job, selection: Selection, scored: Scored, failures: Mapping[
         "pairs": describe_pairs(classes),
         "model_id": job.model.model_id,
         "simulated": job.simulated,
-        "input_kind": job.cohort.kind,
+        "input_kind": (job.cohort.images or "features"),
         "counts": {name: int((scored.predicted == index).sum()) for index, name in enumerate(classes)},
         "shift": shift,
         "corrected_from": int(scored.of_class(controls).sum()) if controls else 0,
@@ -224,9 +224,11 @@ def _notes(job: _Job, scored: Scored) -> Iterator[str]:
     origin = job.model.origin
     if not origin.fingerprints:
         yield "The features are too few to recognise training people by. Make sure that none is among these."
-    if job.cohort.kind == "maps" and origin.recipe is None:
+    if job.cohort.images == "maps" and origin.recipe is None:
         yield "The model was trained on another program's maps: beyond the grid, no setting can be compared."
-    if job.cohort.kind == "scans" and origin.own_masks != any(one.mask for one in scored.people.participants):
+    if job.cohort.images == "scans" and origin.own_masks != any(
+        one.mask for one in scored.people.participants
+    ):
         yield "These scans and the training scans got their brain masks in different ways."
     if job.settings.correct_shift:
         yield (

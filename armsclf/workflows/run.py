@@ -38,9 +38,9 @@ def run_study(source: Path, out: Path, level: str | None, analyses: Sequence[Run
     states: dict[str, ScanState] = {}
     results: dict[str, AnalysisResult] = {}
     with start_workers(settings) as workers:
-        if cohort.kind == "scans" and level == "group":
+        if cohort.images == "scans" and level == "group":
             states = scan_states(cohort.usable, out, settings)
-        elif cohort.kind == "scans":
+        elif cohort.images == "scans":
             states = process_scans(cohort.usable, out, settings, workers)
         try:
             for plan in _after_imaging(plans, states, level):
@@ -82,14 +82,17 @@ def _checked(
         raise InputError(
             f"{out} holds the results of another command. Give `armsclf run` a folder of its own."
         )
-    cohorts = {names: load_cohort(source, settings, names) for names in {each.features for each in analyses}}
+    cohorts = {
+        names: load_cohort(source, settings, not names) for names in {each.features for each in analyses}
+    }
     cohort = cohorts.get((), cohorts[settings.features])
     problems.add(*cohort.problems)
-    if level == "participant" and cohort.kind != "scans":
+    if level == "participant" and cohort.images != "scans":
         problems.add(
-            f"The participant level processes T1 scans, and {source} gives {cohort.kind}. Leave it out."
+            f"The participant level processes T1 scans, and {source} gives {cohort.images or 'features'}. "
+            "Leave it out."
         )
-    if cohort.kind != "features":
+    if cohort.images:
         with problems.gathering():
             recipe(settings)
 
@@ -114,7 +117,7 @@ def _after_imaging(plans: Sequence[Plan], states: Mapping[str, ScanState], level
     """Leave the failed scans out. A group job refuses to go on without scans that never finished."""
     problems, ready = Problems(), []
     for plan in plans:
-        if plan.cohort.kind == "scans":
+        if plan.cohort.images == "scans":
             needed = {who: states[who] for who in plan.ids}
             if level == "group" and (message := not_ready_message(needed.values())):
                 raise InputError(message)
@@ -142,11 +145,11 @@ def _refresh_overview(
     """Write qc.tsv and report.html from all that OUT holds, whichever job made it."""
     with locked(out, "report.html"):
         quality = (
-            refresh_qc(out, states.values()) if cohort.kind == "scans" or any(out.glob("sub-*")) else None
+            refresh_qc(out, states.values()) if cohort.images == "scans" or any(out.glob("sub-*")) else None
         )
         people = read_tsv(out / "cohort.tsv") if (out / "cohort.tsv").exists() else None
         analyses = {path.parent.name: read_json(path) for path in sorted(out.glob("analyses/*/metrics.json"))}
-        kind = cohort.kind if quality is None else "scans"
+        kind = (cohort.images or "features") if quality is None else "scans"
         write_text(
             out / "report.html",
             report.study_page(report.StudyContent(kind, people, quality, analyses, simulated), out),

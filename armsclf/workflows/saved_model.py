@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from armsclf.cohort import Grid
+from armsclf.arrays import Grid
 from armsclf.errors import InputError
 from armsclf.learning import Model
 from armsclf.learning.external import TrainingSummary

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from armsclf.arrays import Booleans, Floats, Integers
-from armsclf.cohort import Sample
+from armsclf.cohort import Roster
 from armsclf.learning import SITE
 from armsclf.learning.covariates import covariate_columns
 from armsclf.learning.external import Shift
@@ -23,7 +23,7 @@ class Scored:
     """Arrays have a row for each person. `shift` concerns those who were not in the training set."""
 
     model: SavedModel
-    people: Sample
+    people: Roster
     scores: Floats
     remainders: Floats
     values: Floats
@@ -90,7 +90,7 @@ class Row(NamedTuple):
     in_training: bool = False
 
 
-def score_people(model: SavedModel, people: Sample, rows: Iterable[Row]) -> Scored:
+def score_people(model: SavedModel, people: Roster, rows: Iterable[Row]) -> Scored:
     """Score those who have a row, a few at a time. There must be at least one."""
     classifier, rows = model.classifier, iter(rows)
     present, known, parts = list[int](), list[bool](), []

@@ -119,7 +119,7 @@ def test_manifest_paths_are_relative_to_the_manifest(tmp_path):
     touch(tmp_path, "a b/1.nii", "a b/m.nii")
     cohort = load(write(tmp_path / "lists/m.tsv", "id|T1w|mask\n01|..\\a b\\1.nii|../a b/m.nii\n02|n/a|n/a"))
     (one,) = cohort.usable
-    assert (cohort.kind, cohort.problems, one.participant_id) == ("scans", (), "sub-01")
+    assert (cohort.images, cohort.problems, one.participant_id) == ("scans", (), "sub-01")
     assert one.image.samefile(tmp_path / "a b/1.nii")
     assert one.mask.samefile(tmp_path / "a b/m.nii")
 

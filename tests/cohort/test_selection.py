@@ -155,7 +155,7 @@ def test_one_file_under_two_ids_blocks_the_analysis_but_not_the_scans(tmp_path):
 
 
 def for_model(tmp_path, table, target=None):
-    cohort = load_cohort(write(tmp_path / "new.tsv", table), CohortSettings(), ["f1", "f2"])
+    cohort = load_cohort(write(tmp_path / "new.tsv", table), CohortSettings(), with_images=False)
     model = {
         "classes": ["HC", "ARMS"],
         "covariates": {"age": None, "sex": ["F", "M"]},

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from armsclf.cohort import match_ids, read_people, sheets
+from armsclf.cohort import match_ids, read_people
+from armsclf.cohort.tables import sheets
 from armsclf.errors import InputError
 from armsclf.settings.cohort import TableSettings
 from armsclf.workflows.files import write_tsv

@@ -40,4 +40,4 @@ def choose(path, unusable=None, **settings):
         **{name: settings.pop(name) for name in CohortSettings.model_fields if name in settings}
     )
     selecting = SelectionSettings(**settings)
-    return select(load_cohort(path, loading, selecting.features), selecting, unusable)
+    return select(load_cohort(path, loading, not selecting.features), selecting, unusable)

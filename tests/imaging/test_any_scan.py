@@ -5,8 +5,7 @@ import pytest
 from nibabel.affines import from_matvec
 from nibabel.orientations import apply_orientation, inv_ornt_aff
 
-from armsclf.arrays import Volume
-from armsclf.cohort.images import Grid
+from armsclf.arrays import Grid, Volume
 from armsclf.imaging import align_affine, prepare_scan
 from armsclf.imaging.affine import pose_distance
 from armsclf.imaging.sampling import resample

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from nibabel.affines import from_matvec
 from scipy import ndimage
 
-from armsclf.arrays import Volume
-from armsclf.cohort.images import Grid
+from armsclf.arrays import Grid, Volume
 from armsclf.imaging.correlation import VARIANCE_FLOOR, LocalCorrelation
 from armsclf.imaging.filters import box_mean, distance_to, fill_holes, largest_part, neighbour_mean, smooth
 from armsclf.imaging.sampling import compose, field_of_view, invert, resample, shrink

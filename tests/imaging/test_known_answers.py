@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from armsclf.arrays import Volume
 from armsclf.imaging import Warp, find_anatomy, ravens_map
-from armsclf.imaging.atlas import mni_grid
+from armsclf.imaging.icbm import mni_grid
 from armsclf.imaging.sampling import grid_of, resample
 from armsclf.imaging.simulation import GreyMatterLoss, simulate_head
 from tests.imaging.phantoms import dice, grey_dice, map_correlation, rescanned, world_coordinates

@@ -15,7 +15,7 @@ from armsclf.arrays import Volume
 from armsclf.cohort import read_volume
 from armsclf.errors import InputError
 from armsclf.imaging import analysis_mask, icbm_path, load_template, ravens_from_t1
-from armsclf.imaging.atlas import atlas
+from armsclf.imaging.icbm import icbm
 from armsclf.imaging.sampling import grid_of, resample
 from armsclf.report.scan_picture import save_scan_picture
 from armsclf.settings.imaging import ImagingSettings
@@ -57,7 +57,7 @@ def test_resolution_changes_the_maps_grid_but_not_the_segmentation(head, tidy, r
 
 def test_maps_follow_the_users_template(tmp_path, head, tidy):
     shift = from_matvec(np.eye(3), [0, 3, 0])
-    path = saved(with_header(atlas().at(1.5), shift), tmp_path / "my brain_2.nii.gz")
+    path = saved(with_header(icbm().at(1.5), shift), tmp_path / "my brain_2.nii.gz")
     assert load_template(ImagingSettings(template=path)).name == "mybrain2"
     result = run(head.t1, template=path)
     assert result.quality.status == "pass"
@@ -67,7 +67,7 @@ def test_maps_follow_the_users_template(tmp_path, head, tidy):
 
 def test_the_fingerprint_follows_content_and_resolution_not_the_path(tmp_path):
     def fingerprint(spacing, name, resolution=1.5):
-        path = saved(atlas().at(spacing), tmp_path / name)
+        path = saved(icbm().at(spacing), tmp_path / name)
         return load_template(ImagingSettings(template=path, resolution=resolution)).fingerprint
 
     assert fingerprint(4.0, "a.nii") == fingerprint(4.0, "b.nii")
@@ -75,7 +75,7 @@ def test_the_fingerprint_follows_content_and_resolution_not_the_path(tmp_path):
 
 
 def test_a_template_with_a_skull_or_outside_mni_space_or_missing_is_refused(tmp_path, head):
-    astray = with_header(atlas().at(4.0), rigid_motion(head.t1, (0, 0, 0), (40, 0, 0)))
+    astray = with_header(icbm().at(4.0), rigid_motion(head.t1, (0, 0, 0), (40, 0, 0)))
     for volume in (head.t1, astray):
         with pytest.raises(InputError, match="without skull, in MNI space"):
             load_template(ImagingSettings(template=saved(volume, tmp_path / "template.nii")))

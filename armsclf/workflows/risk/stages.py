@@ -1,7 +1,5 @@
 """From --stage, --cutoff and --ratios to candidate predictors."""
 
-import math
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
@@ -9,6 +7,7 @@ from typing import cast
 import numpy as np
 
 from armsclf.cohort import People
+from armsclf.cohort.tables.conditions import ORDERINGS, Condition
 from armsclf.errors import InputError, Problems, listing
 from armsclf.odds import IMAGING_STAGE, Candidate, Cutoff
 from armsclf.odds.model import Rule
@@ -20,7 +19,6 @@ from armsclf.workflows.risk.tables import check_stage_names
 MOST_STAGES = 8
 MOST_PREDICTORS = 2000
 _MOST_CATEGORIES = 12
-_CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|==?|<|>)\s*(.+?)\s*")
 
 
 def read_candidates(people: People, settings: RiskFitSettings) -> tuple[Candidate, ...]:
@@ -33,7 +31,7 @@ def read_candidates(people: People, settings: RiskFitSettings) -> tuple[Candidat
         with problems.gathering():
             if name in ratios:
                 candidate = _candidate(people, name, stage, conditions.get(name) or _yes(people, name))
-                candidates.append(replace(candidate, published=_two_ratios(name, *ratios[name])))
+                candidates.append(replace(candidate, published=_two_ratios(ratios[name])))
             else:
                 candidates.append(_candidate(people, name, stage, conditions.get(name)))
     problems.raise_if_any()
@@ -87,34 +85,32 @@ def _by_column(
     example: str,
     stage_of: dict[str, str],
     problems: Problems,
-) -> dict[str, tuple[str, str]]:
-    """The sign and the right-hand side of each COLUMN<sign>VALUE."""
+) -> dict[str, Condition]:
     found = {}
     for one in typed:
         with problems.gathering():
-            if not (match := _CONDITION.fullmatch(one)):
+            condition = Condition.parse(one, flag, example)
+            if condition.sign == "!=":
                 raise InputError(f"{flag} '{one}' must look like {example}.")
-            name = people.resolve(match[1], flag)
+            name = people.resolve(condition.column, flag)
             if name not in stage_of:
                 raise InputError(f"{flag} names column '{name}', which is in no stage. Add it to a --stage.")
             if name in found:
                 raise InputError(f"{flag} names column '{name}' twice. Keep one.")
-            found[name] = (match[2], match[3])
+            found[name] = condition
     return found
 
 
-def _candidate(people: People, name: str, stage: str, condition: tuple[str, str] | None) -> Candidate:
-    if condition and not condition[0].startswith("="):
-        rule, typed = condition
-        if math.isnan(value := _number(typed)):
-            raise InputError(f"--cutoff for '{name}' must end in a number such as 2.5, not in '{typed}'.")
-        return Candidate(name, stage, people.numbers(name).to_numpy(), cutoff=Cutoff(cast(Rule, rule), value))
+def _candidate(people: People, name: str, stage: str, condition: Condition | None) -> Candidate:
+    if condition and condition.sign in ORDERINGS:
+        cutoff = Cutoff(cast(Rule, condition.sign), condition.number(condition.value))
+        return Candidate(name, stage, people.numbers(name).to_numpy(), cutoff=cutoff)
     if not condition and people.is_numeric(name):
         return Candidate(name, stage, people.numbers(name).to_numpy())
 
     labels = people.categories(name)
     levels = sorted(labels.dropna().unique())
-    coded_one = _named_levels(people, name, condition[1], levels) if condition else levels[1:]
+    coded_one = _named_levels(people, name, condition.value, levels) if condition else levels[1:]
     if not condition and len(levels) > 2:
         rare = np.flatnonzero(labels.isin(labels.value_counts().index[2:])).tolist()
         raise InputError(
@@ -138,29 +134,21 @@ def _named_levels(people: People, name: str, typed: str, levels: list[str]) -> l
     return named
 
 
-def _yes(people: People, name: str) -> tuple[str, str]:
+def _yes(people: People, name: str) -> Condition:
     if (yes := evident_yes(people, name)) is None:
         raise InputError(
             f"--ratios for '{name}' needs the publication's definition of a positive result. "
             "Give it with --cutoff."
         )
-    return "=", yes
+    return Condition(name, "=", yes, "--ratios")
 
 
-def _two_ratios(name: str, sign: str, typed: str) -> tuple[float, float]:
-    ratios = [_number(one) for one in typed.split(",")]
-    if sign != "=" or len(ratios) != 2 or not all(ratio > 0 for ratio in ratios):
+def _two_ratios(condition: Condition) -> tuple[float, float]:
+    name, ratios = condition.column, [condition.number(one) for one in _split(condition.value)]
+    if condition.sign != "=" or len(ratios) != 2 or min(ratios) <= 0:
         raise InputError(f"--ratios for '{name}' must be LR+ and LR−, both above 0, such as {name}=2.5,0.4.")
     return ratios[0], ratios[1]
 
 
 def _split(typed: str) -> list[str]:
     return [part.strip() for part in typed.split(",") if part.strip()]
-
-
-def _number(typed: str) -> float:
-    """NaN unless the text is a finite number."""
-    try:
-        return float(typed) if math.isfinite(float(typed)) else math.nan
-    except ValueError:
-        return math.nan

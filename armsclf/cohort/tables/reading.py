@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from armsclf.cohort.cells import is_blank, name_key
-from armsclf.cohort.sheets import WORKBOOK_SUFFIXES, Row, check_size, readings
+from armsclf.cohort.tables.cells import is_blank, name_key
+from armsclf.cohort.tables.sheets import WORKBOOK_SUFFIXES, Row, check_size, readings
 from armsclf.errors import InputError, did_you_mean, listing
 
 Texts = NDArray[np.object_]

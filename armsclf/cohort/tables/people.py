@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from armsclf.cohort.cells import SEX_NAMES, is_blank, name_key
-from armsclf.cohort.columns import Column, merge, qualified_name
+from armsclf.cohort.tables.cells import SEX_NAMES, is_blank, name_key
+from armsclf.cohort.tables.columns import Column, merge, qualified_name
 from armsclf.errors import InputError, Problems, did_you_mean, listing
 
 

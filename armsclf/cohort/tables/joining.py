@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from armsclf.cohort.cells import decimal_marks, is_blank, name_key, plain_code
-from armsclf.cohort.columns import Column
-from armsclf.cohort.identifiers import bids_id, grouped, id_key, label_key, match_ids, spreadsheet_safe
-from armsclf.cohort.people import People
-from armsclf.cohort.sheets import read_text
-from armsclf.cohort.tables import Table, Texts, read_table
+from armsclf.cohort.tables.cells import decimal_marks, is_blank, name_key, plain_code
+from armsclf.cohort.tables.columns import Column
+from armsclf.cohort.tables.identifiers import bids_id, grouped, id_key, label_key, match_ids, spreadsheet_safe
+from armsclf.cohort.tables.people import People
+from armsclf.cohort.tables.reading import Table, Texts, read_table
+from armsclf.cohort.tables.sheets import read_text
 from armsclf.errors import InputError, Problems, did_you_mean, listing
 from armsclf.settings.cohort import TableSettings
 

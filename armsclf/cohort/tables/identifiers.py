@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from armsclf.cohort.cells import plain_code
+from armsclf.cohort.tables.cells import plain_code
 from armsclf.errors import InputError, did_you_mean, listing
 
 _Item = TypeVar("_Item")

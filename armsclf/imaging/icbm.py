@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from armsclf.arrays import Booleans, Floats, Volume
-from armsclf.cohort.images import Grid, read_volume
+from armsclf.arrays import Booleans, Floats, Grid, Volume
+from armsclf.cohort.images import read_volume
 from armsclf.imaging.filters import box_mean, dilate, distance_to, fill_holes, smooth
 from armsclf.imaging.sampling import blur_for, box_grid, field_of_view, grid_of, resample
-from armsclf.imaging.template import icbm_path, read_brain
+from armsclf.imaging.template_files import icbm_path, read_brain
 
 # Any brain in MNI space, with a margin for the warp.
 _BOX_MM = ((-81, -114, -78), (81, 84, 90))
@@ -43,7 +43,7 @@ def scanned_weight(template: Volume, t1: Volume, affine: Floats) -> Floats:
     )
 
 
-class Atlas:
+class Icbm:
     """Each image is made when it is first asked for."""
 
     def __init__(self) -> None:
@@ -78,8 +78,8 @@ class Atlas:
 
 
 @cache
-def atlas() -> Atlas:
-    return Atlas()
+def icbm() -> Icbm:
+    return Icbm()
 
 
 def _probability(kind: Literal["gm", "wm"]) -> Volume:
@@ -87,15 +87,15 @@ def _probability(kind: Literal["gm", "wm"]) -> Volume:
     return on_mni_grid(Volume(stored.data / stored.data.max(), stored.affine), _PRIOR_SPACING)
 
 
-def overlap_with_atlas(brain: Volume) -> float:
+def overlap_with_icbm(brain: Volume) -> float:
     """The Dice overlap of a brain in MNI space with the atlas's."""
-    inside, expected = on_mni_grid(brain, 4).data > 0.2, atlas().at(4.0).data > 0.2
+    inside, expected = on_mni_grid(brain, 4).data > 0.2, icbm().at(4.0).data > 0.2
     return float(2 * (inside & expected).sum() / (inside.sum() + expected.sum()))
 
 
 def analysis_mask(shape: tuple[int, ...], affine: Floats, template: Path | None = None) -> Booleans:
     """The voxels of any grid in MNI space that the classifier uses: the template's brain, and 3 mm around."""
-    brain = on_mni_grid(atlas().t1 if template is None else read_brain(template), 1.5)
+    brain = on_mni_grid(icbm().t1 if template is None else read_brain(template), 1.5)
     region = dilate(fill_holes(brain.data > 0.15), brain.spacing, 3.1)
     x, y, z = shape
     return resample(Volume(smooth(region, 0.5), brain.affine), Grid((x, y, z), affine)).data > 0.5

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armsclf.arrays import Floats, Integers
-from armsclf.cohort import cells as meaning
-from armsclf.cohort.identifiers import grouped
-from armsclf.cohort.tables import Texts
+from armsclf.cohort.tables import cells as meaning
+from armsclf.cohort.tables.identifiers import grouped
+from armsclf.cohort.tables.reading import Texts
 from armsclf.errors import InputError, did_you_mean, listing
 
 
