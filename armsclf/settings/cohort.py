@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import Field
 
 from armsclf.settings.base import Settings, Several
+from armsclf.settings.checks import Check
 
 
 class TableSettings(Settings):
@@ -12,6 +13,7 @@ class TableSettings(Settings):
 
     table: Several[Path] = Field((), description="More tables, whose columns are joined by ID.")
     id_column: str | None = Field(None, description="The column of IDs, where it is not participant_id.")
+    allow: Several[Check] = Field((), description="Overrule these checks. A refusal names its check.")
 
 
 class CohortSettings(TableSettings):

@@ -1,0 +1,21 @@
+"""The checks that are judgements, which --allow can overrule."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from armsclf.errors import did_you_mean, listing
+
+# Each check, with what a report says once it is overruled.
+CHECKS: dict[str, str] = {}
+
+
+def _known(name: str) -> str:
+    if name not in CHECKS:
+        raise ValueError(
+            f"there is no check '{name}'.{did_you_mean(name, CHECKS)} There are {listing(CHECKS)}"
+        )
+    return name
+
+
+Check = Annotated[str, AfterValidator(_known)]
