@@ -12,11 +12,11 @@ from pydantic.fields import FieldInfo
 
 from armsclf import commands
 from armsclf.errors import InputError, did_you_mean
+from armsclf.execution.environment import process_environment
 from armsclf.settings.base import Settings
 from armsclf.settings.risk import RiskApplySettings, RiskFitSettings
 from armsclf.settings.run import DemoSettings, PredictSettings, RunSettings
 from armsclf.settings.study import SECTIONS, flag
-from armsclf.workflows.environment import process_environment
 
 DONE, SYSTEM_FAILURE, BAD_INPUT, SOME_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 RESUME = "Finished work is kept: repeat the command to go on."

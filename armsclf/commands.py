@@ -14,8 +14,9 @@ from armsclf.settings.study import analyses_for, checked, settings_for
 
 if TYPE_CHECKING:
     from armsclf.workflows.demo import DemoResult
+    from armsclf.workflows.predict.results import PredictResult
     from armsclf.workflows.risk import RiskApplyResult, RiskFitResult
-    from armsclf.workflows.run_results import PredictResult, RunResult
+    from armsclf.workflows.run.results import RunResult
 
 Place = str | PathLike[str]
 Level = Literal["participant", "group"]
@@ -34,7 +35,7 @@ def run(
             f"The level is participant or group, not '{level}'.{did_you_mean(str(level), LEVELS)}"
         )
     analyses = analyses_for(_optional(study), settings)
-    from armsclf.workflows.run import run_study
+    from armsclf.workflows.run.study import run_study
 
     return run_study(_path(input), _path(out), level, analyses)
 
@@ -44,7 +45,7 @@ def predict(
 ) -> "PredictResult":
     """Apply a saved classifier to new people. With their labels, this is an external validation."""
     chosen = settings_for(PredictSettings, _optional(study), settings)
-    from armsclf.workflows.predict import predict_cohort
+    from armsclf.workflows.predict.cohort import predict_cohort
 
     return predict_cohort(_path(model), _path(input), _path(out), chosen)
 
@@ -81,7 +82,7 @@ def simulate_cohort(out: Place, /, **settings: Any) -> Path:
     The keywords are those of `SimulationSettings`.
     """
     chosen = checked(SimulationSettings, settings)
-    from armsclf.workflows.simulated import write_cohort
+    from armsclf.workflows.simulate import write_cohort
 
     return write_cohort(_path(out), chosen)
 

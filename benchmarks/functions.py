@@ -21,9 +21,10 @@ from armsclf.cohort import read_grid, read_people, read_volume
 from armsclf.imaging import analysis_mask
 from armsclf.imaging.simulation import simulate_map
 from armsclf.learning import ArmsClassifier
-from armsclf.learning.candidates import COSTS, GAMMAS
-from armsclf.workflows.derivatives import write_volume
-from armsclf.workflows.map_matrix import MapSpace, _read_row
+from armsclf.learning.maps import MapSpace
+from armsclf.learning.svm.grid import COSTS, GAMMAS
+from armsclf.store.nifti import write_volume
+from armsclf.workflows.map_files import _read_row
 
 
 def compare(title, ours, peer_name, peer):

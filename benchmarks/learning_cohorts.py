@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from armsclf.learning import Folds, MapFeatures, PermutationTest, Sample, TableFeatures, p_values
+from armsclf.learning import Classes, Folds, MapSource, PermutationTest, Sample, TableSource
 from armsclf.settings.learning import LearningSettings
+from armsclf.stats.permutations import p_values
 
 N_FEATURES = 120
 PERMUTATIONS = 39  # p <= 0.05 when at most one of them does as well as the true labels
@@ -97,8 +98,9 @@ class Scenario:
             liability += sites
         labels = np.repeat(np.arange(len(self.sizes)), self.sizes)[liability.argsort().argsort()]
         rows += np.outer(effect * (labels == 1) - 4 * self.distinct_third * (labels == 2), people.pattern)
-        features = TableFeatures(rows) if self.source == "table" else MapFeatures(rows)
-        return Sample(features, labels, "ABC"[: len(self.sizes)], covariates, sites, families)
+        features = TableSource(rows) if self.source == "table" else MapSource(rows)
+        target = Classes(labels, "ABC"[: len(self.sizes)], self.settings.get("rule", "largest"))
+        return Sample(features, target, covariates, sites, families)
 
     def _risk(self, covariates):
         """Log odds: 2 for each SD of age or of the distance from the mean age, or 3 between the sexes."""
@@ -115,12 +117,12 @@ class Scenario:
         """Whether one cohort gives p <= 0.05. Stops as soon as it cannot."""
         sample = self.sample(np.random.default_rng(seed), effect, people)
         settings = LearningSettings(**self.settings, seed=seed)
-        folds = Folds.deal(sample.labels, settings, sample.sites, sample.families)
+        folds = Folds.deal(sample.target.codes, settings, sample.sites, sample.families)
         test = PermutationTest(sample, settings, folds)
         tested = int(self.distinct_third)  # the first pair, or else the whole
         found = np.zeros(1 + PERMUTATIONS)  # the true labels first; those not yet run count as worse
         for chunk in np.split(np.arange(len(found)), [4, 7, 12, 24] if settings.controls else [10]):
-            labels = [test.shufflers[tested].permutation(i - 1) if i else sample.labels for i in chunk]
+            labels = [test.shufflers[tested].permutation(i - 1) if i else sample.target.codes for i in chunk]
             found[chunk] = test.statistics(np.array(labels))[:, tested]
             if p_values(found[0], found[1:]) > 0.05:
                 return False

@@ -12,11 +12,11 @@ import argparse
 import numpy as np
 from learning_cohorts import simulated_people
 
-from armsclf.learning import Folds, MapFeatures, Sample, build_model, performance
+from armsclf.learning import Classes, Folds, MapSource, Sample, build_model, performance
 from armsclf.learning.fitting import Fit
-from armsclf.learning.intervals import auc_interval
 from armsclf.learning.search import Search
 from armsclf.settings.learning import LearningSettings
+from armsclf.stats.delong import auc_interval
 
 DESIGNS = [((17, 16), 0), ((17, 16), 2.5), ((25, 8), 2.5), ((35, 35), 0), ((35, 35), 1.5), ((35, 35), 4)]
 FIGURES = ("balanced_accuracy", "accuracy", "sensitivity", "specificity", "ppv", "npv")
@@ -26,27 +26,27 @@ def draw(sizes, effect, rng):
     labels = np.repeat([0, 1], sizes)
     people = simulated_people(len(labels), rng)
     rows = people.rows + np.outer(effect * labels, people.pattern)
-    return Sample(MapFeatures(rows), labels, "AB", people.covariates)
+    return Sample(MapSource(rows), Classes(labels, "AB"), people.covariates)
 
 
 def estimates(labels, values, folds=None):
     pair = performance(labels, values[:, 0] > 0, values, "AB", folds).pairs[0]
-    return [*(getattr(pair.rates, name) for name in FIGURES), pair.auc]
+    return [*(getattr(pair, name) for name in FIGURES), pair.auc]
 
 
 def one_cohort(sizes, effect, seed):
     """Whether each interval covers: rows for ours, the plain one and the external one."""
     rng, settings = np.random.default_rng(seed), LearningSettings(seed=seed)
     sample = draw(sizes, effect, rng)
-    folds = Folds.deal(sample.labels, settings)
-    search, labels = Search(sample, settings, folds), sample.labels
-    values = search.cross_validate(labels[None])[1][0].T
-    choice = search.candidates[search.choose([folds.everyone], labels[None])[0, 0]]
+    folds = Folds.deal(sample.target.codes, settings)
+    search, labels = Search(sample, settings, folds), sample.target.codes
+    values = search.cross_validate()[1][0].T
+    choice = search.candidates[search.choose([folds.everyone])[0, 0]]
     model = build_model(sample, Fit.of(search, folds.everyone, choice))
 
     def on_new_people(times):
         new = draw(np.multiply(sizes, times), effect, rng)
-        return estimates(new.labels, model.decision_values(new.features.matrix, new.covariates))
+        return estimates(new.target.codes, model.decision_values(new.source.matrix, new.covariates))
 
     ours, plain = estimates(labels, values, folds), estimates(labels, values)
     plain[-1] = auc_interval(ours[-1].value, [np.bincount(labels[each.test]) for each in folds.holdouts])

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import numpy as np
 from learning_cohorts import Scenario
 
-from armsclf.learning import MapFeatures, PermutationTest, Sample, build_model, cross_validate, fit_fold
+from armsclf.learning import MapSource, PermutationTest, Sample, build_model, cross_validate, fit_fold
 from armsclf.settings.learning import LearningSettings
 
 
@@ -46,8 +46,8 @@ def main():
     arguments = parser.parse_args()
 
     cohort = Scenario((arguments.people // 2,) * 2).sample(np.random.default_rng(0), effect=1.5)
-    features = MapFeatures(MadeOnDemand(cohort.features.matrix, arguments.voxels))
-    sample = Sample(features, cohort.labels, cohort.classes, cohort.covariates)
+    features = MapSource(MadeOnDemand(cohort.source.matrix, arguments.voxels))
+    sample = Sample(features, cohort.target, cohort.covariates)
     settings = LearningSettings(repeats=arguments.repeats, components=arguments.components)
     with measured("Gram matrix"):
         features.portable()

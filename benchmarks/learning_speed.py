@@ -15,7 +15,7 @@ from learning_cohorts import Scenario, real_maps
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVC
 
-from armsclf.learning import Folds, MapFeatures, PermutationTest, Sample
+from armsclf.learning import Classes, Folds, MapSource, PermutationTest, Sample
 from armsclf.learning.search import Search
 from armsclf.settings.learning import LearningSettings
 
@@ -32,7 +32,7 @@ def svc_seconds(search, labels):
     seconds = 0.0
     for train in search.folds.inner_training_sets:
         for candidate in search.candidates:
-            scores = search.projection(train).scores[:, : candidate.components]
+            scores = search.pca(train).scores[:, : candidate.components]
             distances = euclidean_distances(scores, scores[train], squared=True)
             kernel = np.exp(-candidate.gamma * distances / distances[train].mean())
             inside, outside = kernel[train], kernel[~train]
@@ -56,14 +56,16 @@ def main():
     parser.add_argument("--derivatives")
     if derivatives := parser.parse_args().derivatives:
         people, table = real_maps(derivatives, os.environ["ARMSCLF_TEST_DATA"])
-        sample = Sample(MapFeatures(people.rows), table.age_group.factorize()[0], "ABC", table[["sex"]])
+        sample = Sample(
+            MapSource(people.rows), Classes(table.age_group.factorize()[0], "ABC"), table[["sex"]]
+        )
     else:
         sample = Scenario((25, 20, 25)).sample(np.random.default_rng(0))
 
     tests, seconds = {}, {}
     for name, (options, count) in DESIGNS.items():
         settings = LearningSettings(**options)
-        tests[name] = PermutationTest(sample, settings, Folds.deal(sample.labels, settings))
+        tests[name] = PermutationTest(sample, settings, Folds.deal(sample.target.codes, settings))
         tests[name].run([0])  # compiles
         seconds[name] = seconds_each(tests[name].run, range(count))
         print(f"{name}: {1000 * seconds[name]:.0f} ms a permutation, {seconds[name] * 5000:.0f} s for 5000")

@@ -34,7 +34,7 @@ def main():
     parser.add_argument("--no-squares", action="store_true", help="model labels by linear terms alone")
     arguments = parser.parse_args()
     if arguments.no_squares:
-        permutations.label_log_likelihoods = partial(permutations.label_log_likelihoods, squares=False)
+        permutations.outcome_likelihood = partial(permutations.outcome_likelihood, squares=False)
 
     sources = {"simulated": None}
     if data := os.environ.get("ARMSCLF_TEST_DATA"):

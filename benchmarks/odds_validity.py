@@ -59,7 +59,7 @@ def svm_scans(seed, events, effect):
     """The classifier's own held-out values, on 50 features of which 10 differ by `effect` SDs."""
     features = np.random.default_rng([seed, 1]).normal(size=(len(events), 50))
     features[:, :10] += effect * events[:, None]
-    sample = learning.Sample(learning.TableFeatures(features), events.astype(int), ("no", "yes"))
+    sample = learning.Sample(learning.TableSource(features), learning.Classes(events, ("no", "yes")))
     validation = learning.cross_validate(sample, LearningSettings(repeats=1, seed=seed))
     return odds.Scans(validation.scaled_values[:, 0], validation.fold, validation.calibration[:, :, 0])
 
@@ -120,7 +120,7 @@ def main():
     with (
         patch("armsclf.odds.fitting.FACTOR_SPREAD", 1e3),
         patch("armsclf.odds.assessment.CROSS_VALIDATION_INFLATION", 1),
-        patch("armsclf.odds.delong.auc_interval", lambda area, *_: odds.Estimate(area, area, area)),
+        patch("armsclf.stats.delong.auc_interval", lambda area, *_: odds.Estimate(area, area, area)),
     ):
         row("No effect", "free factors, plain DeLong", *clinical({}, DEFAULT, cohorts))
     with patch("armsclf.odds.fitting.FACTOR_SPREAD", 1e3):

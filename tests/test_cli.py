@@ -5,7 +5,7 @@ import pytest
 
 from armsclf.cli import COMMANDS, main
 from armsclf.settings.study import flag
-from armsclf.workflows.files import read_tsv
+from armsclf.store.files import read_tsv
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from armsclf.workflows.simulated import LOSS_CENTRES_MM, LOSS_RADIUS_MM
+from armsclf.workflows.simulate import LOSS_CENTRES_MM, LOSS_RADIUS_MM
 
 ROOT = Path(__file__).parents[1]
 

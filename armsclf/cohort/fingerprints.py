@@ -5,6 +5,7 @@ cryptographic hash it moves only slightly when a program rounds the voxels on sa
 """
 
 import hashlib
+import math
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -25,7 +26,7 @@ def image_fingerprint(volume: Volume) -> str:
     Lossless copies give equal strings. `duplicate_images` and `is_among` also allow for rounding.
     """
     upright = apply_orientation(volume.data, io_orientation(volume.affine))
-    voxels = np.zeros(-(-upright.size // _SUMS) * _SUMS)
+    voxels = np.zeros(math.ceil(upright.size / _SUMS) * _SUMS)
     voxels[: upright.size] = upright.ravel()
     voxels[: upright.size] -= voxels[: upright.size].mean()
     bits = np.unpackbits(np.frombuffer(hashlib.shake_128(b"armsclf").digest(voxels.size // 8), np.uint8))

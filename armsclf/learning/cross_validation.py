@@ -7,15 +7,14 @@ from functools import partial
 import numpy as np
 
 from armsclf.arrays import Booleans, Floats, Integers
-from armsclf.learning.candidates import Candidate
-from armsclf.learning.covariates import Coding
 from armsclf.learning.design import check_design
-from armsclf.learning.features import TableFeatures
 from armsclf.learning.folds import Folds, Holdout
 from armsclf.learning.metrics import Performance, performance
-from armsclf.learning.rules import decide
+from armsclf.learning.residuals import Coding
 from armsclf.learning.sample import Sample
 from armsclf.learning.search import Search
+from armsclf.learning.sources import TableSource
+from armsclf.learning.svm.grid import Candidate
 from armsclf.settings.learning import LearningSettings
 from armsclf.threads import one_thread
 
@@ -76,42 +75,43 @@ def cross_validate(
     sample: Sample,
     settings: LearningSettings,
     folds: Folds | None = None,
-    progress: Callable[[int, int], object] = lambda done, total: None,
+    advance: Callable[[int], object] = lambda steps: None,
     map_repeats: Callable[[Callable[[int], float], range], Iterable[float]] = map,
 ) -> CrossValidation:
-    """Cross-validate the classifier. `progress` is told how many steps are done, of how many.
+    """Cross-validate the classifier. `advance` is told of each of its `n_steps`.
 
     `map_repeats` may spread the further splits over processes.
     """
     n_covariates = 0 if sample.covariates is None else sample.covariates.shape[1]
-    design = sample.labels, sample.classes, settings, sample.sites, sample.families
-    check_design(*design, n_covariates, sample.features.shape[1])
-    folds = folds or Folds.deal(sample.labels, settings, sample.sites, sample.families)
-    n_splits = settings.repeats if settings.validation == "k-fold" else 1
-    labels = sample.labels[None]
+    labels, classes = sample.target.codes, sample.target.names
+    design = labels, classes, settings, sample.sites, sample.families
+    check_design(*design, n_covariates, sample.source.shape[1])
+    folds = folds or Folds.deal(labels, settings, sample.sites, sample.families)
 
     with one_thread():
-        progress(0, n_splits + 1)
         search = Search(sample, settings, folds)
-        chosen, values = search.cross_validate(labels)
-        statistics = search.statistics(labels, values)[0]
+        chosen, values = search.cross_validate()
+        statistics = search.statistics(values)[0]
         choices = [search.candidates[index] for index in chosen[:, 0]]
         scales = _scales(search, folds.holdouts, choices)
         unseen_levels = _unseen_levels(search)
-        partitions = [folds.outer] if folds.outer is folds.groups else [folds.outer, folds.groups]
-        accuracies = search.accuracies(partitions, labels)[:, 0]
-        progress(1, n_splits + 1)
+        outer_accuracies, final_accuracies = (
+            search.scores(each)[:, 0] for each in (folds.outer, folds.groups)
+        )
+        advance(1)
 
         calibration = _calibration(search)
         covariates_accuracy = _covariates_accuracy(sample, settings, folds)
         split_accuracies = [float(statistics[0])]
-        progress(2, n_splits + 1)
-        portable = replace(sample, features=sample.features.portable())
-        for accuracy in map_repeats(partial(_split_accuracy, portable, settings), range(1, n_splits)):
+        advance(1)
+        portable = replace(sample, source=sample.source.portable())
+        for accuracy in map_repeats(
+            partial(_split_accuracy, portable, settings), range(1, n_steps(settings) - 1)
+        ):
             split_accuracies.append(accuracy)
-            progress(len(split_accuracies) + 1, n_splits + 1)
+            advance(1)
 
-    predicted = decide(values[0], len(sample.classes), settings.rule).astype(np.intp)
+    predicted = sample.target.decide(values[0]).astype(np.intp)
     scaled = values[0].T / scales[folds.outer]
     return CrossValidation(
         folds=folds,
@@ -121,24 +121,27 @@ def cross_validate(
         calibration=calibration,
         unseen_levels=unseen_levels,
         statistics=statistics,
-        performance=performance(sample.labels, predicted, scaled, sample.classes, folds),
+        performance=performance(labels, predicted, scaled, classes, folds),
         choices=choices,
-        final_choice=search.candidates[accuracies[-1].argmax()],
+        final_choice=search.candidates[final_accuracies.argmax()],
         candidates=search.candidates,
-        candidate_accuracies=accuracies[0],
+        candidate_accuracies=outer_accuracies,
         split_accuracies=np.array(split_accuracies),
         covariates_accuracy=covariates_accuracy,
     )
 
 
+def n_steps(settings: LearningSettings) -> int:
+    return 1 + (settings.repeats if settings.validation == "k-fold" else 1)
+
+
 def _split_accuracy(sample: Sample, settings: LearningSettings, repeat: int) -> float:
-    folds = Folds.deal(sample.labels, settings, sample.sites, sample.families, repeat)
+    folds = Folds.deal(sample.target.codes, settings, sample.sites, sample.families, repeat)
     return _accuracy(Search(sample, settings, folds))
 
 
 def _accuracy(search: Search) -> float:
-    labels = search.sample.labels[None]
-    return float(search.statistics(labels, search.cross_validate(labels)[1])[0, 0])
+    return float(search.statistics(search.cross_validate()[1])[0, 0])
 
 
 def _scales(search: Search, holdouts: list[Holdout], choices: list[Candidate]) -> Floats:
@@ -160,11 +163,11 @@ def _unseen_levels(search: Search) -> Booleans:
 
 def _calibration(search: Search) -> Floats:
     """For each outer fold, its training people's decision values from a nested cross-validation of them."""
-    folds, labels = search.folds, search.sample.labels
+    folds, labels = search.folds, search.target.codes
     nested = [folds.nested(holdout, labels, search.settings.seed) for holdout in folds.holdouts]
     distinct = {each.inner.tobytes() + each.train.tobytes(): each for inside in nested for each in inside}
     holdouts = list(distinct.values())
-    choices = [search.candidates[index] for index in search.choose(holdouts, labels[None])[:, 0]]
+    choices = [search.candidates[index] for index in search.choose(holdouts)[:, 0]]
     scales = _scales(search, holdouts, choices)
 
     values = {}
@@ -183,7 +186,7 @@ def _covariates_accuracy(sample: Sample, settings: LearningSettings, folds: Fold
     if not sample.columns:
         return None
     coded = Coding.fit(sample.columns, np.ones(len(sample), bool)).encode(sample.columns, len(sample))
-    alone = Sample(TableFeatures(coded), sample.labels, sample.classes)
+    alone = Sample(TableSource(coded), sample.target)
     return _accuracy(
         Search(alone, settings.model_copy(update={"components": "none", "controls": None}), folds)
     )

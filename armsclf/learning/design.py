@@ -1,15 +1,16 @@
 """Refuse a design that cannot work, from the labels alone and before any map is read."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 
 import numpy as np
 
 from armsclf.arrays import Integers
 from armsclf.errors import InputError, did_you_mean, listing
-from armsclf.learning.candidates import most_components
-from armsclf.learning.covariates import Names
 from armsclf.learning.folds import Folds
-from armsclf.learning.sample import class_pairs
+from armsclf.learning.pca import most_components
+from armsclf.learning.residuals import Names
+from armsclf.learning.targets.classes import class_pairs
 from armsclf.settings.learning import LearningSettings
 
 MOST_PEOPLE = 10_000
@@ -77,7 +78,7 @@ def _control_problems(
         )
         return
     count = int((labels == classes.index(settings.controls)).sum())
-    needed = -(-(n_covariates + 2) * settings.folds // (settings.folds - 2))
+    needed = ceil((n_covariates + 2) * settings.folds / (settings.folds - 2))
     if n_covariates and count < needed:
         yield (
             f"Fitting {n_covariates} covariate(s) on '{settings.controls}' alone needs {needed} of them, "

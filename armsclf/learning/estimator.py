@@ -13,14 +13,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from armsclf.arrays import Floats
 from armsclf.errors import InputError, listing
-from armsclf.learning.covariates import Names
 from armsclf.learning.design import MOST_PEOPLE
-from armsclf.learning.features import MapFeatures, TableFeatures
 from armsclf.learning.fitting import Fit, build_model
 from armsclf.learning.folds import Folds
-from armsclf.learning.rules import class_scores
+from armsclf.learning.residuals import Names
 from armsclf.learning.sample import Sample
 from armsclf.learning.search import Search
+from armsclf.learning.sources import MapSource, TableSource
+from armsclf.learning.targets.classes import Classes, class_scores
 from armsclf.settings.learning import LearningSettings
 from armsclf.threads import one_thread
 
@@ -85,13 +85,14 @@ class ArmsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"X has {len(X):,} rows, and the classifier takes at most {MOST_PEOPLE:,}.")
         settings = self._settings()
         rows, covariates = self._split(X)
-        features = TableFeatures(rows) if self.standardise else MapFeatures(rows)
-        sample = Sample(features, labels, tuple(map(str, self.classes_)), covariates, families=families)
+        features = TableSource(rows) if self.standardise else MapSource(rows)
+        target = Classes(labels, tuple(map(str, self.classes_)), settings.rule)
+        sample = Sample(features, target, covariates, families=families)
 
         folds = Folds.deal(labels, settings, families=families)
         with one_thread():
             search = Search(sample, settings, folds)
-            candidate = search.candidates[search.choose([folds.everyone], labels[None])[0, 0]]
+            candidate = search.candidates[search.choose([folds.everyone])[0, 0]]
             self.model_ = build_model(sample, Fit.of(search, folds.everyone, candidate))
         self.best_params_ = dict(vars(candidate))
         return self

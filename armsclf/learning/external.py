@@ -6,7 +6,8 @@ import numpy as np
 from scipy import stats
 
 from armsclf.arrays import Booleans, Floats
-from armsclf.learning import CrossValidation, Direction, Fit, Machines, Sample, back_project
+from armsclf.learning import CrossValidation, Direction, Fit, Sample, back_project
+from armsclf.learning.svm.machines import Machines
 
 _UNLIKE_P, _UNLIKE_AT_LEAST = 0.001, 0.1
 _SHIFT_P, _SHIFT_AT_LEAST = 0.01, 0.1
@@ -40,29 +41,27 @@ class TrainingSummary:
 
     @classmethod
     def of(cls, sample: Sample, fit: Fit, cv: CrossValidation) -> "TrainingSummary":
-        projection = fit.projection
-        to_residuals = np.eye(len(sample)) - projection.design @ projection.estimator
-        gram = to_residuals @ sample.features.gram(projection.train) @ to_residuals.T
+        pca = fit.pca
+        to_residuals = np.eye(len(sample)) - pca.regression.design @ pca.regression.estimator
+        gram = to_residuals @ sample.source.gram(pca.train) @ to_residuals.T
         # The fit absorbs part of each training person's distance, and all of it for a site of one.
         kept = (to_residuals**2).sum(axis=1)
         informative = (kept > 0.1) & (gram.diagonal() > 0)
         logs = np.log(gram.diagonal()[informative] / kept[informative]) / 2
 
-        members = sample.labels == np.arange(len(sample.classes))[:, None]
+        members = sample.target.codes == np.arange(len(sample.target.names))[:, None]
         class_means = members / members.sum(axis=1, keepdims=True)
         contrasts = class_means[1:] - class_means[0]
-        axes = back_project(
-            sample.features, [Direction(projection.train, w) for w in contrasts @ to_residuals]
-        )
+        axes = back_project(sample.source, [Direction(pca.train, w) for w in contrasts @ to_residuals])
         along = gram @ contrasts.T
         off_axes = gram - along @ np.linalg.pinv(contrasts @ along) @ along.T
         return cls(
-            error_form=projection.estimator @ projection.estimator.T,
+            error_form=pca.regression.estimator @ pca.regression.estimator.T,
             log_distance=np.array([logs.mean(), logs.std(ddof=1), len(logs)]),
             class_axes=np.linalg.qr(axes.T)[0].T,
-            spread=_spread(off_axes, kept.sum() - len(contrasts), sample.features.shape[1] - len(contrasts)),
+            spread=_spread(off_axes, kept.sum() - len(contrasts), sample.source.shape[1] - len(contrasts)),
             class_error=np.array([1 / members.sum(axis=1).min() - 1 / len(sample)]),
-            class_scores=class_means @ projection.scores[:, : fit.n_components],
+            class_scores=class_means @ pca.scores[:, : fit.n_components],
             held_out_values=class_means @ cv.scaled_values,
         )
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from armsclf.arrays import Booleans, Floats
-from armsclf.learning.candidates import Candidate
-from armsclf.learning.features import Features
 from armsclf.learning.folds import Holdout
-from armsclf.learning.machines import Machines
 from armsclf.learning.model import Model
+from armsclf.learning.pca import Components
 from armsclf.learning.sample import Sample
-from armsclf.learning.scores import Projection
 from armsclf.learning.search import Search
+from armsclf.learning.sources import Source
+from armsclf.learning.svm.grid import Candidate
+from armsclf.learning.svm.machines import Machines
 from armsclf.settings.learning import LearningSettings
 from armsclf.threads import one_thread
 
@@ -34,16 +34,16 @@ class Direction:
 class Fit:
     """One training set's classifier, without any array as long as a map."""
 
-    projection: Projection
+    pca: Components
     candidate: Candidate
     machines: Machines
     rule: str
 
     @classmethod
     def of(cls, search: Search, holdout: Holdout, candidate: Candidate) -> "Fit":
-        projection, scales = search.projection(holdout.train), search.scales(holdout, candidate)
-        machines = Machines.fit(projection, search.sample.labels, search.n_classes, candidate, scales)
-        return cls(projection, candidate, machines, search.settings.rule)
+        pca, scales = search.pca(holdout.train), search.scales(holdout, candidate)
+        machines = Machines.fit(pca, search.target.codes, len(search.target.names), candidate, scales)
+        return cls(pca, candidate, machines, search.target.rule)
 
     @property
     def n_components(self) -> int:
@@ -51,10 +51,10 @@ class Fit:
 
     def direction(self, scores: Floats) -> Direction:
         """The difference between two residual maps whose scores differ by `scores`."""
-        unscaled = scores * self.projection.scales[: self.n_components]
+        unscaled = scores * self.pca.scales[: self.n_components]
         with one_thread():
-            weights = unscaled @ self.projection.component_weights(self.n_components)
-        return Direction(self.projection.train, weights)
+            weights = unscaled @ self.pca.component_weights(self.n_components)
+        return Direction(self.pca.train, weights)
 
 
 def fit_fold(
@@ -68,7 +68,7 @@ def fit_fold(
         return Fit.of(search, cv.folds.holdouts[fold], cv.choices[fold])
 
 
-def back_project(features: Features, directions: Sequence[Direction]) -> Floats:
+def back_project(features: Source, directions: Sequence[Direction]) -> Floats:
     """Directions as float32 rows of voxels, in one pass over the maps. A table's are in its SDs."""
     weights = np.zeros((len(directions), features.shape[0]))
     passes: dict[bytes | None, list[int]] = {}
@@ -87,25 +87,25 @@ def back_project(features: Features, directions: Sequence[Direction]) -> Floats:
 
 def build_model(sample: Sample, fit: Fit) -> Model:
     """Write a fit out in voxels, in one pass over the maps, so that it can score new people."""
-    projection, n_features = fit.projection, sample.features.shape[1]
-    regression = np.empty((len(projection.estimator), n_features))
+    pca, n_features = fit.pca, sample.source.shape[1]
+    regression = np.empty((len(pca.regression.estimator), n_features))
     components = np.empty((fit.n_components, n_features), np.float32)
     with one_thread():
-        weights = projection.component_weights(fit.n_components)
-        for columns, block in sample.features.blocks(projection.train):
-            rows = block if projection.train.all() else block[projection.train]
-            regression[:, columns] = projection.estimator @ rows
+        weights = pca.component_weights(fit.n_components)
+        for columns, block in sample.source.blocks(pca.train):
+            rows = block if pca.train.all() else block[pca.train]
+            regression[:, columns] = pca.regression.estimator @ rows
             components[:, columns] = weights @ rows
     return Model(
-        classes=sample.classes,
+        classes=sample.target.names,
         rule=fit.rule,
         candidate=fit.candidate,
-        standardisation=sample.features.standardisation(projection.train),
-        coding=projection.coding,
-        coded_mean=projection.coded_mean,
+        standardisation=sample.source.standardisation(pca.train),
+        coding=pca.regression.coding,
+        coded_mean=pca.regression.coded_mean,
         centre=regression[0],
         effects=regression[1:],
         components=components,
-        score_scales=projection.scales[: fit.n_components],
+        score_scales=pca.scales[: fit.n_components],
         machines=fit.machines,
     )

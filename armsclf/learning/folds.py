@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from armsclf.arrays import Booleans, Integers
-from armsclf.learning.covariates import Names
+from armsclf.learning.residuals import Names
 from armsclf.settings.learning import LearningSettings
+from armsclf.stats.folds import deal, members
 
 UNUSED = -1
 
@@ -99,11 +100,11 @@ class Folds:
         kinds = self.sites * (labels.max() + 2) + np.where(moving, 0, labels + 1)
         between: dict[tuple[int, ...], list[Integers]] = {}
         within: dict[tuple[int, ...], list[Integers]] = {}
-        for family in _members(self.families):
-            members = family[np.argsort(kinds[family], kind="stable")]
-            if moving[members].any():
-                between.setdefault((self.groups[members[0]], *kinds[members]), []).append(members)
-            for person in members[moving[members]]:
+        for family in members(self.families):
+            kin = family[np.argsort(kinds[family], kind="stable")]
+            if moving[kin].any():
+                between.setdefault((self.groups[kin[0]], *kinds[kin]), []).append(kin)
+            for person in kin[moving[kin]]:
                 within.setdefault((self.families[person], self.sites[person]), []).append(np.array([person]))
         levels = [[block for block in level.values() if len(block) > 1] for level in (between, within)]
         return [level for level in levels if level]
@@ -126,32 +127,17 @@ def family_indices(families: Names | None, n_people: int) -> Integers:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
 
 
-def _members(families: Integers) -> list[Integers]:
-    order = np.argsort(families, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(families[order])) + 1)
-
-
 def _deal(
     labels: Integers, sites: Integers, families: Integers, n: int, rng: np.random.Generator
 ) -> Integers:
-    """Deal whole families into n groups, balancing classes, then classes within sites, then sizes.
+    """Like families are dealt alike, which makes permuting within groups exact.
 
-    Like families are dealt alike, which makes permuting within groups exact. The order of the classes
-    plays no part.
+    The order of the classes plays no part.
     """
-    units = _members(families)
-    units = [units[index] for index in rng.permutation(len(units))]
     seen: dict[tuple[int, ...], int] = {}
 
-    def turn(unit: Integers) -> tuple[int, ...]:
-        classes = seen.setdefault(tuple(sorted(labels[unit])), len(seen))
-        return -len(unit), classes, *sorted(sites[unit])
+    def turn(family: Integers) -> tuple[int, ...]:
+        classes = seen.setdefault(tuple(sorted(labels[family])), len(seen))
+        return -len(family), classes, *sorted(sites[family])
 
-    groups = np.empty(len(labels), np.intp)
-    counts = np.zeros((n, labels.max() + 1, sites.max() + 1), np.intp)
-    for unit in sorted(units, key=turn):
-        of_class = counts[:, labels[unit]].sum(axis=(1, 2))
-        of_class_and_site = counts[:, labels[unit], sites[unit]].sum(axis=1)
-        groups[unit] = group = np.lexsort((counts.sum(axis=(1, 2)), of_class_and_site, of_class))[0]
-        np.add.at(counts[group], (labels[unit], sites[unit]), 1)
-    return groups
+    return deal(n, rng, turn, families, labels, sites)

@@ -1,119 +1,54 @@
 """Tables 3 and 4 of Koutsouleris et al. 2009, with intervals and each pair's AUC."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from armsclf.arrays import Floats, Integers
 from armsclf.learning.folds import Folds
-from armsclf.learning.intervals import Estimate, auc_interval, mean_of, proportion
-from armsclf.learning.sample import class_pairs
+from armsclf.learning.pairs import Pair, describe_pairs
+from armsclf.learning.targets.classes import class_pairs
+from armsclf.stats.delong import mean_roc, paired_aucs
+from armsclf.stats.estimates import Estimate, family_inflation, mean_of_shares, proportion
+from armsclf.stats.records import Record
+from armsclf.stats.two_by_two import Counts, Rates, accuracy
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Everyone trains the models that test the others, which correlates their errors. Set by measured coverage.
 CROSS_VALIDATION_INFLATION = 2.5
 
 
-@dataclass(frozen=True)
-class Rates:
-    """The figures of a two-by-two table, as shares. None where the people do not define one."""
+class ClassPerformance(Rates):
+    """One class against the rest."""
 
-    tp: int
-    tn: int
-    fp: int
-    fn: int
-    sensitivity: Estimate | None
-    specificity: Estimate | None
-    accuracy: Estimate | None
-    balanced_accuracy: Estimate | None
-    fpr: Estimate | None
-    ppv: Estimate | None
-    npv: Estimate | None
-
-    @classmethod
-    def from_counts(cls, tp: int, tn: int, fp: int, fn: int, inflation: float = 1) -> "Rates":
-        sensitivity, specificity = proportion(tp, tp + fn, inflation), proportion(tn, tn + fp, inflation)
-        both = sensitivity and specificity  # with one class only, PPV and NPV are 0 or 1 for any model
-        return cls(
-            tp,
-            tn,
-            fp,
-            fn,
-            sensitivity=sensitivity,
-            specificity=specificity,
-            accuracy=proportion(tp + tn, tp + tn + fp + fn, inflation),
-            balanced_accuracy=mean_of([sensitivity, specificity]),
-            fpr=proportion(fp, tn + fp, inflation),
-            ppv=proportion(tp, tp + fp, inflation) if both else None,
-            npv=proportion(tn, tn + fn, inflation) if both else None,
-        )
-
-    def as_dict(self) -> dict[str, Any]:
-        counts = {name: getattr(self, name) for name in ("tp", "tn", "fp", "fn")}
-        return counts | _flatten(**{name: value for name, value in vars(self).items() if name not in counts})
+    name: str
 
 
-@dataclass(frozen=True)
-class PairPerformance:
-    """A pair's own SVM on the people of its two classes."""
+class PairPerformance(Rates, Pair):
+    """A pair's own decision value, on the people of its two classes."""
 
-    negative: str
-    positive: str
-    rates: Rates
-    auc: Estimate | None
-
-    def as_dict(self) -> dict[str, Any]:
-        names = {"negative": self.negative, "positive": self.positive}
-        return names | self.rates.as_dict() | _flatten(auc=self.auc)
+    auc: Estimate
+    p_value: float | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Performance:
-    """`confusion` is true by predicted. The balanced accuracy is None unless every class has people."""
+class Performance(Record):
+    """`confusion` is true by predicted. The balanced accuracy is unknown unless every class has people."""
 
-    classes: tuple[str, ...]
-    confusion: Integers
-    pairs: tuple[PairPerformance, ...] = ()
-    inflation: float = 1
+    n: int
+    classes: list[str]
+    confusion: list[list[int]]
+    accuracy: Estimate
+    balanced_accuracy: Estimate
+    per_class: list[ClassPerformance]
+    pairs: list[PairPerformance]
+    interval_methods: dict[str, str]
 
     @property
-    def n(self) -> int:
-        return int(self.confusion.sum())
-
-    @property
-    def accuracy(self) -> Estimate | None:
-        return proportion(int(self.confusion.trace()), self.n, self.inflation)
-
-    @property
-    def balanced_accuracy(self) -> Estimate | None:
-        return mean_of([rates.sensitivity for rates in self.per_class])
-
-    @property
-    def per_class(self) -> list[Rates]:
-        """Each class against the rest."""
-        tp = self.confusion.diagonal()
-        fp, fn = self.confusion.sum(axis=0) - tp, self.confusion.sum(axis=1) - tp
-        tables = np.column_stack([tp, self.n - tp - fp - fn, fp, fn]).tolist()
-        return [Rates.from_counts(tp, tn, fp, fn, self.inflation) for tp, tn, fp, fn in tables]
-
-    def as_dict(self) -> dict[str, Any]:
-        """Plain values for JSON. A figure's interval stands under its name with `_ci` added."""
-        classes = zip(self.classes, self.per_class, strict=True)
-        widened = "" if self.inflation == 1 else f", with {self.inflation:.3g} times the variance"
-        return {
-            "n": self.n,
-            "classes": list(self.classes),
-            "confusion": self.confusion.tolist(),
-            **_flatten(accuracy=self.accuracy, balanced_accuracy=self.balanced_accuracy),
-            "per_class": [{"name": name, **rates.as_dict()} for name, rates in classes],
-            "pairs": [pair.as_dict() for pair in self.pairs],
-            "interval_methods": {
-                "proportions": f"Wilson's score interval{widened}",
-                "balanced accuracy": f"MOVER on Wilson's score intervals{widened}",
-                "AUC": f"Newcombe's score interval{widened}",
-            },
-        }
+    def class_sizes(self) -> dict[str, int]:
+        return {name: sum(row) for name, row in zip(self.classes, self.confusion, strict=True)}
 
 
 def performance(
@@ -127,42 +62,54 @@ def performance(
 
     Give `folds` for cross-validated predictions: intervals widen, and AUCs compare people within a fold.
     """
-    true = np.asarray(true, dtype=np.intp)
-    strata: Integers = np.zeros(len(true), np.intp)
-    inflation = 1.0
-    if folds is not None:
-        # Relatives count as one person, which is the worst case.
-        inflation = CROSS_VALIDATION_INFLATION * float(np.bincount(folds.families)[folds.families].mean())
-        strata = strata if folds.validation == "leave-one-out" else folds.outer
+    true, predicted = np.asarray(true, dtype=np.intp), np.asarray(predicted, dtype=np.intp)
+    inflation = 1.0 if folds is None else CROSS_VALIDATION_INFLATION * family_inflation(folds.families)
+    strata = None if folds is None or folds.validation == "leave-one-out" else folds.outer
+
+    def rates(counts: Counts) -> Rates:
+        return accuracy(counts, method="wilson", inflation=inflation)
 
     confusion = np.zeros((len(classes), len(classes)), np.intp)
-    np.add.at(confusion, (true, np.asarray(predicted, dtype=np.intp)), 1)
+    np.add.at(confusion, (true, predicted), 1)
+    per_class = [
+        ClassPerformance(name=name, **dict(rates(Counts.of(predicted == code, true == code))))
+        for code, name in enumerate(classes)
+    ]
     pairs, indices = [], class_pairs(len(classes))
     by_pair = np.reshape(decision_values, (len(true), len(indices))).T
-    for values, (first, second) in zip(by_pair, indices, strict=True):
-        negative, positive = true == first, true == second
-        tp, fp = int((values[positive] > 0).sum()), int((values[negative] > 0).sum())
-        rates = Rates.from_counts(tp, int(negative.sum()) - fp, fp, int(positive.sum()) - tp, inflation)
-        groups = [
-            (values[negative & (strata == s)], values[positive & (strata == s)]) for s in np.unique(strata)
-        ]
-        pairs.append(PairPerformance(classes[first], classes[second], rates, _auc(groups, inflation)))
-    return Performance(tuple(classes), confusion, tuple(pairs), inflation)
+    for values, pair, (first, second) in zip(by_pair, describe_pairs(classes), indices, strict=True):
+        own = (true == first) | (true == second)
+        positive, within = true[own] == second, None if strata is None else strata[own]
+        auc = paired_aucs(values[own], positive, within, inflation, by_comparisons=True).newcombe(0)
+        pairs.append(
+            PairPerformance(**dict(pair), **dict(rates(Counts.of(values[own] > 0, positive))), auc=auc)
+        )
+    return Performance(
+        n=len(true),
+        classes=list(classes),
+        confusion=confusion.tolist(),
+        accuracy=proportion(int(confusion.trace()), len(true), method="wilson", inflation=inflation),
+        balanced_accuracy=mean_of_shares([each.sensitivity for each in per_class]),
+        per_class=per_class,
+        pairs=pairs,
+        interval_methods=_interval_methods(inflation),
+    )
 
 
-def _auc(groups: list[tuple[Floats, Floats]], inflation: float) -> Estimate | None:
-    """The share of comparisons within groups that the positive person wins; a tie is half a win."""
-    sizes = [(len(negative), len(positive)) for negative, positive in groups]
-    comparisons = sum(m * n for m, n in sizes)
-    if comparisons == 0:
-        return None
-    lead = sum(float(np.sign(positive[:, None] - negative).sum()) for negative, positive in groups)
-    return auc_interval((1 + lead / comparisons) / 2, sizes, inflation)
+def pair_roc(pair: Pair, predictions: "pd.DataFrame", by_fold: bool) -> tuple[Floats, Floats]:
+    """False-positive rates and sensitivities of the curve whose area is the pair's AUC."""
+    own = predictions[predictions["true"].isin([pair.negative, pair.positive])]
+    positive, folds = (
+        (own["true"] == pair.positive).to_numpy(bool),
+        own["fold"].to_numpy() if by_fold else None,
+    )
+    return mean_roc(own[pair.scaled_column].to_numpy(float), positive, folds, by_comparisons=True)
 
 
-def _flatten(**estimates: Estimate | None) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, estimate in estimates.items():
-        flat[name] = estimate and estimate.value
-        flat[f"{name}_ci"] = estimate and [estimate.low, estimate.high]
-    return flat
+def _interval_methods(inflation: float) -> dict[str, str]:
+    widened = "" if inflation == 1 else f", with {inflation:.3g} times the variance"
+    return {
+        "proportions": f"Wilson's score interval{widened}",
+        "balanced accuracy": f"MOVER on Wilson's score intervals{widened}",
+        "AUC": f"Newcombe's score interval{widened}",
+    }

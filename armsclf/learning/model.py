@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from armsclf.arrays import Booleans, Floats, Integers
 from armsclf.errors import InputError
-from armsclf.learning.candidates import Candidate
-from armsclf.learning.covariates import Coding, Names, covariate_columns
-from armsclf.learning.features import standardise
-from armsclf.learning.machines import Machines
-from armsclf.learning.rules import decide
+from armsclf.learning.residuals import Coding, Names, covariate_columns
+from armsclf.learning.svm.grid import Candidate
+from armsclf.learning.svm.machines import Machines
+from armsclf.learning.targets.classes import decide
+from armsclf.stats.standardising import standardise
 from armsclf.threads import one_thread
 
 if TYPE_CHECKING:
@@ -44,6 +44,11 @@ class Model:
         self, rows: Floats, covariates: "pd.DataFrame | None" = None, sites: Names | None = None
     ) -> Floats:
         """Rows less the centre and the covariates' effects. Without `sites`, everyone's site is unseen."""
+        coded = self.coding.encode(covariate_columns(covariates, sites), len(rows))
+        return self.less_effects(rows, coded - self.coded_mean)
+
+    def less_effects(self, rows: Floats, coded: Floats) -> Floats:
+        """The same from covariates that are coded and centred."""
         residuals: Floats = np.array(rows, dtype=np.float64, order="C")
         if residuals.ndim != 2 or residuals.shape[1] != len(self.centre):
             raise InputError(
@@ -53,7 +58,6 @@ class Model:
             residuals = standardise(residuals, self.standardisation)
         if not np.isfinite(residuals).all():
             raise InputError("The features hold values that are not finite. Correct them.")
-        coded = self.coding.encode(covariate_columns(covariates, sites), len(residuals)) - self.coded_mean
         residuals -= self.centre
         for column, effect in zip(coded.T, self.effects, strict=True):
             residuals -= column[:, None] * effect

@@ -1,6 +1,6 @@
 """What separates two classes: the mean difference between their nearest support vectors."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,8 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from armsclf.arrays import Floats, Volume
-from armsclf.learning import Features, Fit, back_project
+from armsclf.imaging.naming import Atlas
+from armsclf.learning import Fit, Source, back_project
 
 PATTERN_FWHM_MM = 8.0
 CLUSTER_THRESHOLD = 0.5
@@ -28,20 +29,6 @@ class Pattern:
     consistency: Floats
 
 
-@dataclass(frozen=True, eq=False)
-class Atlas:
-    regions: Volume
-    names: Mapping[int, str]
-
-    def name(self, points: Floats) -> str:
-        """The regions that hold a tenth or more of these points (n x 3, in mm), largest share first."""
-        voxels = apply_affine(np.linalg.inv(self.regions.affine), points).T
-        found = np.rint(ndimage.map_coordinates(self.regions.data, voxels, order=0, mode="grid-constant"))
-        shares = pd.Series(found[found != 0].astype(int)).value_counts() / len(found)
-        shown = shares[(shares >= 0.1) | (np.arange(len(shares)) == 0)]
-        return "; ".join(f"{self.names.get(index, index)} ({share:.0%})" for index, share in shown.items())
-
-
 def support_vector_difference(first: Floats, second: Floats) -> Floats:
     """Pair each support vector (rows of scores) with the nearest of the other class, and average."""
     distances = cdist(first, second)
@@ -52,7 +39,7 @@ def support_vector_difference(first: Floats, second: Floats) -> Floats:
 
 
 def pair_patterns(
-    features: Features, final: Fit, folds: Sequence[Callable[[], Fit]], smooth: Callable[[Floats], Floats]
+    features: Source, final: Fit, folds: Sequence[Callable[[], Fit]], smooth: Callable[[Floats], Floats]
 ) -> list[Pattern]:
     """The final model's pattern for each pair. `folds` make the fits that its signs are compared with."""
 

@@ -7,61 +7,58 @@ import numpy as np
 
 from armsclf.arrays import Floats, Integers
 from armsclf.learning.folds import Folds
-from armsclf.learning.sample import Sample, class_pairs
+from armsclf.learning.residuals import SITE, Coding
+from armsclf.learning.sample import Sample
 from armsclf.learning.search import Search
-from armsclf.learning.shuffling import Shuffler, label_log_likelihoods
 from armsclf.settings.learning import LearningSettings
+from armsclf.stats.permutations import LogLikelihood, Shuffler, equally_likely
+from armsclf.stats.standardising import mean_and_sd, standardise
 from armsclf.threads import one_thread
-
-_TIE = 1e-9
 
 
 class PermutationTest:
     """Tests that the features add nothing to the covariates. Small enough to send to other processes.
 
-    Each permutation repeats the whole search. With three classes or more it does so again for each pair,
-    moving that pair's labels alone: the other classes may truly differ.
+    Each permutation repeats the whole search, once for each of the target's sets of movers.
     """
 
     def __init__(self, sample: Sample, settings: LearningSettings, folds: Folds) -> None:
-        self.sample = replace(sample, features=sample.features.portable())
+        self.sample = replace(sample, source=sample.source.portable())
         self.settings, self.folds = settings, folds
-        pairs = class_pairs(len(sample.classes))
-        moving = [np.ones(len(sample), bool)]
-        if len(pairs) > 1:
-            moving += [np.isin(sample.labels, pair) for pair in pairs]
+        codes = sample.target.codes
         with one_thread():
-            likelihoods = label_log_likelihoods(sample)
-        self.shufflers = [Shuffler(sample.labels, likelihoods, folds, who, settings.seed) for who in moving]
+            likelihood = outcome_likelihood(sample)
+        self.shufflers = [
+            Shuffler(codes, likelihood, folds.blocks(codes, who), settings.seed)
+            for who in sample.target.movers()
+        ]
 
     @property
     def chunk_size(self) -> int:
         """Permutations that share their kernels well and still finish in seconds."""
-        problems = len(self.shufflers) * len(class_pairs(len(self.sample.classes)))
+        problems = len(self.shufflers) * self.sample.target.n_outputs
         return int(np.clip(100_000 // (problems * len(self.sample)), 10, 100))
 
     def run(self, indices: Iterable[int]) -> Floats:
-        """The null balanced accuracies of these permutations, of shape (indices, 1 + pairs)."""
+        """The null statistics of these permutations, of shape (indices, statistics)."""
         indices = list(indices)
-        null = np.empty((len(indices), 1 + len(class_pairs(len(self.sample.classes)))))
-        for start in range(0, len(indices), self.chunk_size):
-            chunk = indices[start : start + self.chunk_size]
-            labels = np.array([each.permutation(index) for index in chunk for each in self.shufflers])
-            found = self.statistics(labels).reshape(len(chunk), len(self.shufflers), -1)
-            own = found[:, 0] if len(self.shufflers) == 1 else found.diagonal(axis1=1, axis2=2)
-            null[start : start + len(chunk)] = own
-        return null
+        codes = np.array([each.permutation(index) for index in indices for each in self.shufflers])
+        found = self.statistics(codes).reshape(len(indices), len(self.shufflers), -1)
+        return found[:, 0] if len(self.shufflers) == 1 else found.diagonal(axis1=1, axis2=2)
 
-    def statistics(self, labels: Integers) -> Floats:
-        """The balanced accuracies that label vectors of shape (vectors, people) reach."""
-        found = []
+    def statistics(self, codes: Integers) -> Floats:
+        """The statistics that vectors of codes reach, of shape (vectors, statistics)."""
         with one_thread():
-            for block in [labels] if self.settings.controls is None else labels[:, None]:
-                search = Search(self.sample, self.settings, self.folds, block[0])
-                found.append(search.statistics(block, search.cross_validate(block)[1]))
-        return np.vstack(found)
+            searches = Search.in_blocks(self.sample, self.settings, self.folds, codes)
+            return np.vstack([each.statistics(each.cross_validate()[1]) for each in searches])
 
 
-def p_values(observed: Floats, null: Floats) -> Floats:
-    """(b + 1) / (n + 1) for each statistic, where b permutations of n did at least as well."""
-    return np.asarray(((null >= observed - _TIE).sum(axis=0) + 1) / (len(null) + 1))
+def outcome_likelihood(sample: Sample, squares: bool = True) -> LogLikelihood:
+    """Numbers also enter squared, since groups often differ in their range of ages as well as in the mean."""
+    if not set(sample.columns) - {SITE}:  # outcomes move only within a site
+        return equally_likely
+    coding = Coding.fit(sample.columns, np.ones(len(sample), bool))
+    coded = coding.encode(sample.columns, len(sample))
+    if squares:
+        coded = np.hstack([coded, coded[:, : len(coding.numeric)] ** 2])
+    return sample.target.log_likelihood(standardise(coded, mean_and_sd(coded)))

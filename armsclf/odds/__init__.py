@@ -10,8 +10,17 @@ from armsclf.odds.assessment import (
     gain,
     gain_of_last_stage,
 )
-from armsclf.odds.bootstrap import sensitivity_at_specificity
-from armsclf.odds.calibration import (
+from armsclf.odds.bayes import posterior
+from armsclf.odds.candidates import CandidatePredictor, Cutoff, Finding, RiskSample, examine
+from armsclf.odds.fitting import OddsFit, fit_odds
+from armsclf.odds.folds import Splits, deal_folds
+from armsclf.odds.imaging import IMAGING_STAGE, ImagingRatio, Scans, fit_imaging_ratio
+from armsclf.odds.model import Outcome, Prediction, Predictor, RiskModel, Stage
+from armsclf.odds.ridge import ridge_risks
+from armsclf.odds.staging import Risks
+from armsclf.odds.validation import Validation, cross_validate_odds
+from armsclf.stats.bootstrap import sensitivity_at_specificity
+from armsclf.stats.calibration import (
     Calibration,
     DecisionCurve,
     decision_curve,
@@ -19,27 +28,19 @@ from armsclf.odds.calibration import (
     measure_calibration,
     squared_errors,
 )
-from armsclf.odds.candidates import Candidate, Cutoff, Finding, RiskSample, examine
-from armsclf.odds.delong import Aucs, Comparison, compare_aucs, mean_roc, paired_aucs
-from armsclf.odds.estimates import Estimate, as_record
-from armsclf.odds.fitting import Fit, fit_odds
-from armsclf.odds.folds import Splits, comparable_folds, deal_folds
-from armsclf.odds.horizon import FollowUp, kaplan_meier_risk, outcome_by
-from armsclf.odds.imaging import IMAGING_STAGE, ImagingRatio, Scans, fit_imaging_ratio
-from armsclf.odds.model import Outcome, Prediction, Predictor, RiskModel, Stage
-from armsclf.odds.ratios import Accuracy, Counts, accuracy, likelihood_ratios, posterior, predictive_values
-from armsclf.odds.ridge import ridge_risks
-from armsclf.odds.roc import Roc, RocPoint, has_both, roc_curve
-from armsclf.odds.staging import Risks
-from armsclf.odds.validation import Validation, cross_validate_odds
+from armsclf.stats.delong import Aucs, Comparison, compare_aucs, mean_roc, paired_aucs
+from armsclf.stats.estimates import Estimate
+from armsclf.stats.folds import comparable_folds
+from armsclf.stats.roc import Roc, RocPoint, has_both, roc_curve
+from armsclf.stats.survival import FollowUp, kaplan_meier_risk, outcome_by
+from armsclf.stats.two_by_two import Counts, Rates, accuracy, likelihood_ratios, predictive_values
 
 __all__ = [
     "IMAGING_STAGE",
-    "Accuracy",
     "Assessment",
     "Aucs",
     "Calibration",
-    "Candidate",
+    "CandidatePredictor",
     "Combination",
     "Combinations",
     "Comparison",
@@ -48,13 +49,14 @@ __all__ = [
     "DecisionCurve",
     "Estimate",
     "Finding",
-    "Fit",
     "FollowUp",
     "Gain",
     "ImagingRatio",
+    "OddsFit",
     "Outcome",
     "Prediction",
     "Predictor",
+    "Rates",
     "RiskModel",
     "RiskSample",
     "Risks",
@@ -65,7 +67,6 @@ __all__ = [
     "Stage",
     "Validation",
     "accuracy",
-    "as_record",
     "assess",
     "assess_combinations",
     "comparable_folds",

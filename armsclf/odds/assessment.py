@@ -8,8 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from armsclf.arrays import Booleans, Floats
-from armsclf.odds.bootstrap import sensitivity_at_specificity
-from armsclf.odds.calibration import (
+from armsclf.odds.bayes import posterior
+from armsclf.odds.staging import RISK_GROUPS, Risks
+from armsclf.odds.validation import Scoring
+from armsclf.settings.risk import OddsSettings
+from armsclf.stats.bootstrap import sensitivity_at_specificity
+from armsclf.stats.calibration import (
     Calibration,
     DecisionCurve,
     decision_curve,
@@ -17,29 +21,26 @@ from armsclf.odds.calibration import (
     measure_calibration,
     squared_errors,
 )
-from armsclf.odds.delong import Aucs, Comparison, paired_aucs
-from armsclf.odds.estimates import Estimate, mean, person_weights, proportion
-from armsclf.odds.folds import comparable_folds
-from armsclf.odds.ratios import Accuracy, Counts, accuracy, posterior
-from armsclf.odds.staging import RISK_GROUPS, Risks
-from armsclf.odds.validation import Scoring
-from armsclf.settings.risk import OddsSettings
+from armsclf.stats.delong import Aucs, Comparison, paired_aucs
+from armsclf.stats.estimates import Estimate, family_inflation, mean, person_weights, proportion
+from armsclf.stats.folds import comparable_folds
+from armsclf.stats.records import Number, Record
+from armsclf.stats.two_by_two import Counts, Rates, accuracy
 
 # Held-out errors are correlated, since everyone trains the models that test the others. Variances that
 # ignore this claim an effect in null cohorts more than twice as often as they should.
 CROSS_VALIDATION_INFLATION = 2
+_LEAST_SLOPE = 0.7
 
 
-@dataclass(frozen=True)
-class RiskGroup:
+class RiskGroup(Record):
     name: str
     n: int
     events: int
     rate: Estimate
 
 
-@dataclass(frozen=True)
-class StageResult:
+class StageResult(Record):
     """The state after a stage if everyone takes it, and how many staged testing would send to it."""
 
     name: str
@@ -48,31 +49,38 @@ class StageResult:
     n_tested: int
 
 
-@dataclass(frozen=True)
-class StagedTesting:
+class StagedTesting(Record):
     auc: Estimate
     brier: float
     n_undecided: int
     risk_groups: list[RiskGroup]
 
 
-@dataclass(frozen=True)
-class Assessment:
+class Assessment(Record):
     auc: Estimate
     auc_over_folds: bool
     brier: float
     log_loss: float
     prior_brier: float
     prior_log_loss: float
+    mean_probability: Number = math.nan
+    event_rate: Number = math.nan
     calibration: Calibration
     decision_curve: DecisionCurve
     risk_groups: list[RiskGroup]
     stages: list[StageResult]
     staged: StagedTesting
 
+    @property
+    def discriminates(self) -> bool:
+        return self.auc.low > 0.5
 
-@dataclass(frozen=True)
-class Gain:
+    @property
+    def has_poor_probabilities(self) -> bool:
+        return self.brier >= self.prior_brier or self.calibration.slope.value < _LEAST_SLOPE
+
+
+class Gain(Record):
     """Two sets of risks on the same people. Changes are the second minus the first."""
 
     n: int
@@ -80,29 +88,31 @@ class Gain:
     auc_before: Estimate
     auc_after: Estimate
     auc_change: Estimate
-    p_value: float
+    p_value: Number
     brier_change: Estimate
     log_loss_change: Estimate
     settled_rightly: int
     settled_wrongly: int
 
+    @property
+    def is_shown(self) -> bool:
+        return self.auc_change.low > 0
 
-@dataclass(frozen=True)
-class StageGain:
+
+class StageGain(Record):
     """What a stage adds among all who took it, and among those of them whose risk was still open."""
 
     everyone: Gain
     still_open: Gain
 
 
-@dataclass(frozen=True)
-class Combination:
+class Combination(Record):
     """Some stages alone. `threshold` is a probability; held out, each fold has its own, and this is NaN."""
 
     stages: tuple[str, ...]
     auc: Estimate
-    threshold: float
-    at_threshold: Accuracy
+    threshold: Number
+    at_threshold: Rates
     sensitivity_at_specificity: Estimate
 
 
@@ -136,18 +146,25 @@ def assess(risks: Risks, events: Booleans) -> Assessment:
         log_loss=average(log_losses, probability),
         prior_brier=average(squared_errors, risks.prior),
         prior_log_loss=average(log_losses, risks.prior),
+        mean_probability=float((weights * probability).mean()),
+        event_rate=float((weights * events).mean()),
         calibration=measure_calibration(probability, events, _inflation(risks), risks.event_weight),
         decision_curve=decision_curve(probability, events, risks.event_weight),
         risk_groups=_risk_groups(risks, events),
         stages=[
-            StageResult(name, aucs.estimate(index, widen), average(squared_errors, so_far), n_tested)
+            StageResult(
+                name=name,
+                auc=aucs.estimate(index, widen),
+                brier=average(squared_errors, so_far),
+                n_tested=n_tested,
+            )
             for index, (name, so_far, n_tested) in enumerate(stages)
         ],
         staged=StagedTesting(
-            aucs.estimate(-1, widen),
-            average(squared_errors, staged.probability),
-            staged_groups[1].n,
-            staged_groups,
+            auc=aucs.estimate(-1, widen),
+            brier=average(squared_errors, staged.probability),
+            n_undecided=staged_groups[1].n,
+            risk_groups=staged_groups,
         ),
     )
 
@@ -181,8 +198,11 @@ def gain(before: Risks, after: Risks, events: Booleans) -> Gain:
 
 def gain_of_last_stage(risks: Risks, events: Booleans, took_it: Booleans) -> StageGain:
     before = risks.without_last_stage()
-    groups = (took_it, took_it & risks.tested[:, -1])
-    return StageGain(*(gain(before.take(people), risks.take(people), events[people]) for people in groups))
+
+    def among(people: Booleans) -> Gain:
+        return gain(before.take(people), risks.take(people), events[people])
+
+    return StageGain(everyone=among(took_it), still_open=among(took_it & risks.tested[:, -1]))
 
 
 def assess_combinations(scoring: Scoring, settings: OddsSettings) -> Combinations:
@@ -198,11 +218,11 @@ def assess_combinations(scoring: Scoring, settings: OddsSettings) -> Combination
         has_one = scoring.folds is None and np.isfinite(thresholds[0])
         each.append(
             Combination(
-                risks.stages,
-                aucs.estimate(index, not risks.in_sample),
-                float(posterior(risks.prior[0], thresholds[0])) if has_one else math.nan,
-                accuracy(Counts.of(total > thresholds, events), event_weight=risks.event_weight),
-                sensitivity_at_specificity(
+                stages=risks.stages,
+                auc=aucs.estimate(index, not risks.in_sample),
+                threshold=float(posterior(risks.prior[0], thresholds[0])) if has_one else math.nan,
+                at_threshold=accuracy(Counts.of(total > thresholds, events), event_weight=risks.event_weight),
+                sensitivity_at_specificity=sensitivity_at_specificity(
                     total, events, settings.specificity, settings.bootstraps, settings.seed
                 ),
             )
@@ -219,17 +239,13 @@ def _aucs(scores: Sequence[Floats], risks: Risks, events: Booleans) -> Aucs:
 
 
 def _inflation(risks: Risks) -> float:
-    inflation: float = 1 if risks.folds is None else CROSS_VALIDATION_INFLATION
-    if risks.families is not None and len(risks.families):
-        # Relatives count as one person, which is the worst case.
-        inflation *= float(np.bincount(risks.families)[risks.families].mean())
-    return inflation
+    return family_inflation(risks.families) * (1 if risks.folds is None else CROSS_VALIDATION_INFLATION)
 
 
 def _risk_groups(risks: Risks, events: Booleans) -> list[RiskGroup]:
     groups = risks.group_of(risks.probability)
     counts = ((name, int((groups == name).sum()), int(events[groups == name].sum())) for name in RISK_GROUPS)
     return [
-        RiskGroup(name, n, happened, proportion(happened, n, risks.event_weight))
+        RiskGroup(name=name, n=n, events=happened, rate=proportion(happened, n, risks.event_weight))
         for name, n, happened in counts
     ]

@@ -1,4 +1,4 @@
-"""Candidate predictors, and what a set of people shows about each."""
+"""CandidatePredictor predictors, and what a set of people shows about each."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armsclf.arrays import Booleans, Floats, Integers
-from armsclf.odds.horizon import FollowUp
 from armsclf.odds.model import RULES, Predictor, Rule
-from armsclf.odds.ratios import Counts, likelihood_ratios
-from armsclf.odds.roc import Roc, has_both, roc_curve
 from armsclf.settings.risk import OddsSettings
+from armsclf.stats.roc import Roc, has_both, roc_curve
+from armsclf.stats.survival import FollowUp
+from armsclf.stats.two_by_two import Counts, likelihood_ratios
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Cutoff:
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class CandidatePredictor:
     """One number for each person, NaN where missing. Text is coded 0 or 1, and `levels` spells both codes.
 
     A `cutoff` replaces Youden's. `published` holds LR+ and LR− for that cut-off, which replace the sample's.
@@ -44,7 +44,7 @@ class RiskSample:
     People with the same number in `families` are never split between training and testing.
     """
 
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[CandidatePredictor, ...]
     events: Booleans
     families: Integers | None = None
     follow_up: FollowUp | None = None
@@ -73,7 +73,7 @@ class RiskSample:
 class Finding:
     """A candidate as a test. Without a cut-off that divides the people, it cannot be selected."""
 
-    candidate: Candidate
+    candidate: CandidatePredictor
     roc: Roc | None
     p_value: float
     cutoff: Cutoff | None
@@ -112,7 +112,7 @@ class Finding:
         )
 
 
-def examine(candidate: Candidate, events: Booleans, settings: OddsSettings) -> Finding:
+def examine(candidate: CandidatePredictor, events: Booleans, settings: OddsSettings) -> Finding:
     """Screen a candidate by its ROC curve, cut it at Youden's index, and count the results."""
     as_published = settings.method == "paper"
     known = ~np.isnan(candidate.values)

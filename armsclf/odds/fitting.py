@@ -10,13 +10,13 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from armsclf.arrays import Booleans, Floats, Integers
+from armsclf.odds.bayes import DECIMALS, LARGEST_LOG_ODDS, posterior
 from armsclf.odds.candidates import Finding, RiskSample, examine
 from armsclf.odds.folds import deal_folds
 from armsclf.odds.imaging import ImagingRatio, fit_imaging_ratio, share_not_repeated
 from armsclf.odds.model import RiskModel, Stage
-from armsclf.odds.ratios import DECIMALS, LARGEST_LOG_ODDS, posterior
-from armsclf.odds.roc import roc_curve
 from armsclf.settings.risk import OddsSettings
+from armsclf.stats.roc import roc_curve
 
 INNER_FOLDS = 5
 # The SD of the normal prior that ties a stage's factor to the common one. Few people cannot fit each alone.
@@ -38,7 +38,7 @@ class StageSums:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class OddsFit:
     """What one training set gives. `held_out` is None where nothing is to be shrunk."""
 
     settings: OddsSettings
@@ -110,13 +110,13 @@ class Fit:
         )
 
 
-def fit_odds(sample: RiskSample, settings: OddsSettings, scans: Floats | None = None) -> Fit:
+def fit_odds(sample: RiskSample, settings: OddsSettings, scans: Floats | None = None) -> OddsFit:
     """Fit on these people alone. `scans` are their held-out decision values, NaN without a scan."""
     findings = _examine_all(sample, settings)
     imaging = None if scans is None else fit_imaging_ratio(scans, sample.events, settings.imaging_ratio)
     own_sums = _with_scans(_sum_by_stage(findings, sample), imaging, scans)
     held_out = None if settings.method == "paper" else _held_out_sums(sample, settings)
-    return Fit(settings, sample, findings, scans, imaging, own_sums, held_out)
+    return OddsFit(settings, sample, findings, scans, imaging, own_sums, held_out)
 
 
 def fit_shrinkage(

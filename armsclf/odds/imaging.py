@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from armsclf.arrays import Booleans, Floats, Integers
-from armsclf.odds.ratios import DECIMALS, Counts, likelihood_ratios
+from armsclf.odds.bayes import DECIMALS
+from armsclf.stats.two_by_two import Counts, likelihood_ratios
 
 IMAGING_STAGE = "imaging"
 LARGEST_Z = 2.0

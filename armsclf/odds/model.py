@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validato
 
 from armsclf.arrays import Floats
 from armsclf.errors import InputError, listing
+from armsclf.odds.bayes import posterior
 from armsclf.odds.imaging import IMAGING_STAGE, ImagingRatio
-from armsclf.odds.ratios import posterior
 from armsclf.odds.staging import Risks
 from armsclf.settings.base import Several
 

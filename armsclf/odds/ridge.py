@@ -8,9 +8,10 @@ from armsclf.odds.candidates import RiskSample
 from armsclf.odds.fitting import inner_folds
 from armsclf.odds.folds import Splits
 from armsclf.odds.imaging import Scans
-from armsclf.odds.roc import has_both
 from armsclf.odds.staging import Risks
 from armsclf.settings.risk import OddsSettings
+from armsclf.stats.roc import has_both
+from armsclf.stats.standardising import mean_and_sd, standardise
 
 _INVERSE_PENALTIES = (0.001, 0.01, 0.1, 1.0, 10.0)
 
@@ -55,11 +56,8 @@ def _log_odds(training: Floats, events: Booleans, tested: Floats, penalties: tup
     """Of shape (penalties, tested people). A missing value counts as the training mean."""
     from sklearn.linear_model import LogisticRegression
 
-    n_known = np.maximum((~np.isnan(training)).sum(axis=0), 1)
-    centre = np.nansum(training, axis=0) / n_known
-    spread = np.sqrt(np.nansum((training - centre) ** 2, axis=0) / n_known)
-    spread[spread <= 1e-12 * np.abs(centre)] = np.inf
-    training, tested = (np.nan_to_num((values - centre) / spread) for values in (training, tested))
+    moments = mean_and_sd(training)
+    training, tested = standardise(training, moments), standardise(tested, moments)
     regression = LogisticRegression(warm_start=True, max_iter=1000)
     # Equal weights do what C does, whose name differs between releases of scikit-learn.
     fits = (regression.fit(training, events, sample_weight=np.full(len(events), c)) for c in penalties)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from armsclf.arrays import Booleans, Floats, Integers
-from armsclf.odds.ratios import DECIMALS, posterior
+from armsclf.odds.bayes import DECIMALS, posterior
 
 RISK_GROUPS = ("low", "intermediate", "high")
 

@@ -8,7 +8,7 @@ import numpy as np
 from armsclf.arrays import Booleans, Floats, Integers
 from armsclf.errors import InputError
 from armsclf.odds.candidates import RiskSample
-from armsclf.odds.fitting import Fit, StageSums, fit_odds
+from armsclf.odds.fitting import OddsFit, StageSums, fit_odds
 from armsclf.odds.folds import Splits, deal_folds
 from armsclf.odds.imaging import IMAGING_STAGE, Scans
 from armsclf.odds.staging import Risks
@@ -20,7 +20,7 @@ class _Scored:
     """The people whom one fit scores, and their sums."""
 
     people: Booleans
-    fit: Fit
+    fit: OddsFit
     sums: StageSums
 
 
@@ -74,7 +74,7 @@ class Scoring:
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    fit: Fit
+    fit: OddsFit
     splits: Splits
     held_out: Scoring
     apparent: Scoring

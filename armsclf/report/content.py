@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from armsclf.arrays import Floats, Volume
-
-Metrics = Mapping[str, Any]
+from armsclf.store.metrics import AnalysisMetrics, PredictionSummary, ValidationMetrics
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +22,7 @@ class MapPattern:
 class AnalysisContent:
     """The files of one analysis. `patterns` and `weights` are keyed by each pair's `pattern` in `metrics`."""
 
-    metrics: Metrics
+    metrics: AnalysisMetrics
     predictions: pd.DataFrame
     permutations: pd.DataFrame | None = None
     groups: pd.DataFrame | None = None
@@ -37,14 +35,14 @@ class AnalysisContent:
 class PredictionContent:
     """The files of `predict`. `metrics` is None where no labels are known."""
 
-    summary: Metrics
+    summary: PredictionSummary
     predictions: pd.DataFrame
-    metrics: Metrics | None = None
+    metrics: ValidationMetrics | None = None
 
     @property
-    def validation(self) -> Metrics | None:
+    def validation(self) -> ValidationMetrics | None:
         """The metrics, unless everyone with a label was in the training set."""
-        return self.metrics if self.metrics and self.metrics["n_validated"] else None
+        return self.metrics if self.metrics and self.metrics.n_validated else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +52,7 @@ class StudyContent:
     input_kind: str
     cohort: pd.DataFrame | None = None
     quality: pd.DataFrame | None = None
-    analyses: Mapping[str, Metrics] = field(default_factory=dict)
+    analyses: Mapping[str, AnalysisMetrics] = field(default_factory=dict)
     simulated: bool = False
 
 
@@ -66,11 +64,3 @@ def numbers(frame: pd.DataFrame, column: str) -> Floats:
 def texts(frame: pd.DataFrame, column: str) -> pd.Series:
     """A column as text. Missing cells are empty, and so is every cell of an absent column."""
     return frame.reindex(columns=[column])[column].astype("string").fillna("")
-
-
-def class_sizes(metrics: Metrics) -> dict[str, int]:
-    return {name: sum(row) for name, row in zip(metrics["classes"], metrics["confusion"], strict=True)}
-
-
-def pair_name(pair: Metrics) -> str:
-    return f"{pair['negative']} vs {pair['positive']}"

@@ -6,7 +6,8 @@ from typing import TypeGuard
 
 import pandas as pd
 
-ALPHA = 0.05
+from armsclf.stats.significance import ALPHA
+
 UNDEFINED = "n/a"
 _SMALLEST_P = 0.0001
 

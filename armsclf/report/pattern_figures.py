@@ -14,7 +14,8 @@ from nibabel.affines import apply_affine, from_matvec
 from scipy.ndimage import map_coordinates
 
 from armsclf.arrays import Floats, Volume
-from armsclf.report.content import AnalysisContent, Metrics, numbers, texts
+from armsclf.learning.pairs import Pair
+from armsclf.report.content import AnalysisContent, numbers, texts
 from armsclf.report.performance_figures import class_label, pair_title
 from armsclf.report.style import COLOURS, DOUBLE_COLUMN, INK, figure_style, fitted_labels, new_figure
 
@@ -26,13 +27,13 @@ _COLOUR_MAP = "RdBu_r"
 
 
 @figure_style()
-def slices_figure(content: AnalysisContent, pairs: Sequence[Metrics]) -> Figure:
+def slices_figure(content: AnalysisContent, pairs: Sequence[Pair]) -> Figure:
     """A row for each pair: three planes through the pattern's peak, and axial slices of the whole brain."""
-    threshold = content.metrics["cluster_threshold"]
+    threshold = content.metrics.cluster_threshold
     figure = new_figure(DOUBLE_COLUMN, 1.5 * len(pairs) + 0.1)
     for axes, pair in zip(figure.subplots(len(pairs), squeeze=False).flat, pairs, strict=True):
-        _draw_slices(axes, content.patterns[pair["pattern"]].volume, content.background, threshold)
-        positive = class_label(content.metrics, pair["positive"])
+        _draw_slices(axes, content.patterns[pair.pattern].volume, content.background, threshold)
+        positive = class_label(content.metrics, pair.positive)
         title = pair_title(content.metrics, pair).replace("\n", " ")
         axes.set_title(f"{title}: less (red) and more (blue) grey matter in {positive}", loc="left")
         scale = ScalarMappable(Normalize(-1, 1), _colours_beyond(threshold))
@@ -42,9 +43,9 @@ def slices_figure(content: AnalysisContent, pairs: Sequence[Metrics]) -> Figure:
 
 
 @figure_style()
-def weights_figure(content: AnalysisContent, pairs: Sequence[Metrics]) -> Figure:
+def weights_figure(content: AnalysisContent, pairs: Sequence[Pair]) -> Figure:
     """For each pair, the features that weigh most, and how many folds agree on their sign."""
-    tables = [content.weights[pair["pattern"]] for pair in pairs]
+    tables = [content.weights[pair.pattern] for pair in pairs]
     heights = [0.9 + 0.13 * min(len(table), FEATURES_SHOWN) for table in tables]
     figure = new_figure(5.5, sum(heights))
     for axes, pair, table in zip(figure.subplots(len(pairs), squeeze=False).flat, pairs, tables, strict=True):
@@ -53,7 +54,7 @@ def weights_figure(content: AnalysisContent, pairs: Sequence[Metrics]) -> Figure
         axes.barh(places, weights, color=[COLOURS[int(weight > 0)] for weight in weights], height=0.7)
         axes.axvline(0, color=INK, linewidth=0.6)
         axes.set_yticks(places, fitted_labels(list(texts(largest, "feature")), width=40, lines=1))
-        positive = class_label(content.metrics, pair["positive"])
+        positive = class_label(content.metrics, pair.positive)
         axes.set(
             xlim=(-1.05, 1.05),
             ylim=(len(places) - 0.4, -0.6),

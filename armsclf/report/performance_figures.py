@@ -12,7 +12,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from armsclf.arrays import Floats
-from armsclf.report.content import Metrics, numbers, texts
+from armsclf.learning.metrics import PairPerformance, Performance, pair_roc
+from armsclf.learning.pairs import Pair
+from armsclf.report.content import numbers, texts
 from armsclf.report.formats import auc, interval, is_known, p_statement, percent
 from armsclf.report.style import (
     COLOURS,
@@ -27,18 +29,19 @@ from armsclf.report.style import (
     new_figure,
     new_panels,
 )
+from armsclf.store.metrics import AnalysisMetrics, PredictionSummary
 
 _UNKNOWN_CLASS = "class unknown"
 
 
 @figure_style()
-def confusion_figure(metrics: Metrics) -> Figure:
+def confusion_figure(metrics: Performance) -> Figure:
     """Counts of true against predicted class, shaded by their share of the true class."""
-    counts = np.array(metrics["confusion"])
+    counts = np.array(metrics.confusion)
     totals = counts.sum(axis=1)
     shares = counts / np.maximum(totals, 1)[:, None]
     size = len(counts)
-    names = fitted_labels(metrics["classes"], width=18)
+    names = fitted_labels(metrics.classes, width=18)
     crowded = size * max(len(line) for name in names for line in name.split("\n")) > 44
 
     width, height = (SINGLE_COLUMN, 2.9) if size < 5 else (4.7, 3.8)
@@ -57,55 +60,56 @@ def confusion_figure(metrics: Metrics) -> Figure:
     return figure
 
 
-def pairs_with_roc(metrics: Metrics) -> list[Metrics]:
-    return [pair for pair in metrics["pairs"] if is_known(pair["auc"])]
+def pairs_with_roc(metrics: Performance) -> list[PairPerformance]:
+    return [pair for pair in metrics.pairs if pair.auc]
 
 
 @figure_style()
-def roc_figure(metrics: Metrics, predictions: pd.DataFrame) -> Figure:
+def roc_figure(metrics: Performance, predictions: pd.DataFrame, by_fold: bool = False) -> Figure:
     """Each pair's ROC curve, from the decision values of the people in its two classes."""
     pairs = pairs_with_roc(metrics)
     figure, panels = new_panels(len(pairs), row_height=2.3)
-    by_fold = "fold" in predictions and metrics["settings"]["validation"] != "leave-one-out"
-    strata = [people for _, people in predictions.groupby("fold")] if by_fold else [predictions]
     for axes, pair in zip(panels, pairs, strict=True):
-        axes.plot(*_mean_roc(pair, strata), clip_on=False, zorder=3)
+        axes.plot(*pair_roc(pair, predictions, by_fold), clip_on=False, zorder=3)
         axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=0.8)
-        bounds = interval(pair["auc_ci"])
-        area = f"AUC {auc(pair['auc'])}" + (f" ({bounds})" if bounds else "")
+        bounds = interval(pair.auc.bounds)
+        area = f"AUC {auc(pair.auc.value)}" + (f" ({bounds})" if bounds else "")
         axes.set(xlim=(-0.02, 1), ylim=(0, 1.02), xlabel="1 − specificity", ylabel="Sensitivity", aspect=1)
         axes.set_title(f"{pair_title(metrics, pair)}\n{area}")
     return figure
 
 
 @figure_style()
-def permutation_figure(metrics: Metrics, permutations: pd.DataFrame) -> Figure:
+def permutation_figure(metrics: AnalysisMetrics, permutations: pd.DataFrame) -> Figure:
     """The balanced accuracies under permuted labels beside the observed one, for the whole and each pair."""
-    tests = [("All classes", metrics, "balanced_accuracy")]
-    if len(metrics["pairs"]) > 1:
-        tests += [(pair_title(metrics, pair), pair, pair["column"]) for pair in metrics["pairs"]]
+    tests: list[tuple[str, AnalysisMetrics | PairPerformance, str]] = [
+        ("All classes", metrics, "balanced_accuracy")
+    ]
+    if len(metrics.pairs) > 1:
+        tests += [(pair_title(metrics, pair), pair, pair.column) for pair in metrics.pairs]
     figure, panels = new_panels(len(tests), row_height=1.7)
     for axes, (title, result, column) in zip(panels, tests, strict=True):
         null = 100 * numbers(permutations, column)
         axes.stairs(*np.histogram(null, _bins(null)), fill=True, color=LIGHT_GREY)
         chance = axes.axvline(null.mean(), color=INK, linestyle=":", linewidth=0.9)
-        observed = axes.axvline(100 * result["balanced_accuracy"], color=COLOURS[1], clip_on=False)
+        observed = axes.axvline(100 * result.balanced_accuracy.value, color=COLOURS[1], clip_on=False)
         axes.set(xlim=(0, 100), xlabel="Balanced accuracy (%)", ylabel="Permutations")
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-        axes.set_title(f"{title}\n" * (len(tests) > 1) + p_statement(result["p_value"]))
+        p = p_statement(result.p_value)
+        axes.set_title(f"{title}\n{p}" if len(tests) > 1 else p)
     handles = [Patch(color=LIGHT_GREY), chance, observed]
     legend(figure, handles, ["Permuted labels", "Chance", "Observed"], loc="outside lower center", ncols=3)
     return figure
 
 
 @figure_style()
-def components_figure(metrics: Metrics) -> Figure:
+def components_figure(metrics: AnalysisMetrics) -> Figure:
     """The best held-out accuracy at each number of components, against the nested result."""
-    curve, peak = pd.DataFrame(metrics["by_components"]), metrics["peak"]
+    curve, peak = pd.DataFrame(map(dict, metrics.by_components)), metrics.peak
     figure = new_figure(SINGLE_COLUMN, 2.9)
     axes = figure.subplots()
     handles: dict[str, Artist] = {
-        "Nested result": axes.axhline(metrics["balanced_accuracy"], color=COLOURS[1], clip_on=False),
+        "Nested result": axes.axhline(metrics.balanced_accuracy.value, color=COLOURS[1], clip_on=False),
         "Best candidate (optimistic)": axes.plot(
             curve["components"],
             curve["balanced_accuracy"],
@@ -116,8 +120,8 @@ def components_figure(metrics: Metrics) -> Figure:
             clip_on=False,
         )[0],
         "Peak (optimistic)": axes.plot(
-            peak["components"],
-            peak["balanced_accuracy"],
+            peak.components or 0,
+            peak.balanced_accuracy,
             "o",
             color=INK,
             fillstyle="none",
@@ -125,9 +129,9 @@ def components_figure(metrics: Metrics) -> Figure:
             clip_on=False,
         )[0],
     }
-    if is_known(metrics["chance"]):
+    if is_known(metrics.chance):
         handles["Chance for the nested result"] = axes.axhline(
-            metrics["chance"], color=INK, linestyle=":", linewidth=0.9
+            metrics.chance, color=INK, linestyle=":", linewidth=0.9
         )
     if curve["components"].max() > 50:
         axes.set_xscale("log", base=2)
@@ -141,19 +145,21 @@ def components_figure(metrics: Metrics) -> Figure:
 
 
 @figure_style()
-def decision_figure(metrics: Metrics, predictions: pd.DataFrame, everyone: bool = False) -> Figure:
+def decision_figure(
+    metrics: Performance | PredictionSummary, predictions: pd.DataFrame, everyone: bool = False
+) -> Figure:
     """One dot a person for each pair's SVM: the people of its two classes or, if asked, everyone."""
-    classes = list(metrics["classes"])
+    classes = list(metrics.classes)
     true = texts(predictions, "true")
     # People of no known class come after the classes.
     groups = np.array([classes.index(name) if name in classes else len(classes) for name in true])
     names = fitted_labels([*classes, _UNKNOWN_CLASS], width=24, lines=1)
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(groups)) * (len(groups) > 1)
 
-    figure, panels = new_panels(len(metrics["pairs"]), row_height=2.1)
-    for axes, pair in zip(panels, metrics["pairs"], strict=True):
-        values = numbers(predictions, pair["scaled_column"])
-        negative, positive = classes.index(pair["negative"]), classes.index(pair["positive"])
+    figure, panels = new_panels(len(metrics.pairs), row_height=2.1)
+    for axes, pair in zip(panels, metrics.pairs, strict=True):
+        values = numbers(predictions, pair.scaled_column)
+        negative, positive = classes.index(pair.negative), classes.index(pair.positive)
         shown = np.unique(groups) if everyone else np.array([negative, positive])
         for place, group in enumerate(shown):
             people = groups == group
@@ -169,29 +175,14 @@ def decision_figure(metrics: Metrics, predictions: pd.DataFrame, everyone: bool 
     return figure
 
 
-def class_label(metrics: Metrics, name: str) -> str:
-    classes = list(metrics["classes"])
+def class_label(metrics: Performance | PredictionSummary, name: str) -> str:
+    classes = list(metrics.classes)
     return fitted_labels(classes, width=26, lines=1)[classes.index(name)]
 
 
-def pair_title(metrics: Metrics, pair: Metrics) -> str:
-    first, second = class_label(metrics, pair["negative"]), class_label(metrics, pair["positive"])
+def pair_title(metrics: Performance | PredictionSummary, pair: Pair) -> str:
+    first, second = class_label(metrics, pair.negative), class_label(metrics, pair.positive)
     return f"{first} vs {second}" if len(first + second) <= 28 else f"{first} vs\n{second}"
-
-
-def _mean_roc(pair: Metrics, strata: list[pd.DataFrame]) -> tuple[Floats, Floats]:
-    """Strata are weighted by their number of comparisons, so the area under the curve is the reported AUC."""
-    from sklearn.metrics import roc_curve
-
-    grid, curves, weights = np.linspace(1e-6, 1 - 1e-6, 1000), [], []
-    for stratum in strata:
-        people = stratum[texts(stratum, "true").isin([pair["negative"], pair["positive"]])]
-        positive = (people["true"] == pair["positive"]).to_numpy(bool)
-        if comparisons := positive.sum() * (~positive).sum():
-            false_rates, true_rates, _ = roc_curve(positive, numbers(people, pair["scaled_column"]))
-            curves.append(np.interp(grid, false_rates, true_rates))
-            weights.append(comparisons)
-    return np.r_[0, grid, 1], np.r_[0, np.average(curves, axis=0, weights=weights), 1]
 
 
 def _dots(group: int, n_classes: int) -> dict[str, Any]:

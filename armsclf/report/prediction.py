@@ -21,7 +21,7 @@ def prediction_page(content: PredictionContent, folder: Path | None = None) -> s
     return render_page(
         "prediction.html",
         title="External validation" if metrics else "Predictions",
-        simulated=summary["simulated"],
+        simulated=summary.simulated,
         summary=summary,
         metrics=metrics,
         methods=prediction_methods(content),
@@ -31,7 +31,7 @@ def prediction_page(content: PredictionContent, folder: Path | None = None) -> s
         pair_table=pair_table(metrics) if metrics else None,
         people=people_table(summary, content.predictions),
         pictures={
-            kind: publish(figure(), kind, folder, content.summary["simulated"])
+            kind: publish(figure(), kind, folder, content.summary.simulated)
             for kind, figure in _figures(content).items()
         },
     )

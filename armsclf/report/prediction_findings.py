@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 from armsclf.errors import listing
-from armsclf.report.content import Metrics, PredictionContent, class_sizes, texts
+from armsclf.report.content import PredictionContent, texts
 from armsclf.report.findings import Statement, left_out, with_interval
-from armsclf.report.formats import counted, is_known, number, p_statement, percent, series
+from armsclf.report.formats import counted, number, p_statement, percent, series
+from armsclf.store.metrics import CohortShift, ValidationMetrics
 
 
 def headline(content: PredictionContent) -> Statement:
     metrics = content.validation
     if metrics is None:
         return _unvalidated(content)
-    found = _validated(metrics) if all(class_sizes(metrics).values()) else _partly_validated(metrics)
-    if content.summary["corrected_from"]:
+    found = _validated(metrics) if all(metrics.class_sizes.values()) else _partly_validated(metrics)
+    if content.summary.corrected_from:
         limit = (
             "The local controls were used to correct the shift, so their part of this is not independent "
             "evidence."
@@ -25,9 +26,9 @@ def headline(content: PredictionContent) -> Statement:
 def qualifications(content: PredictionContent) -> list[Statement]:
     return [
         *_scope(content),
-        *_shift(content.summary["shift"], content.summary["corrected_from"]),
+        *_shift(content.summary.shift, content.summary.corrected_from),
         _flags(content),
-        left_out(content.summary["left_out"]),
+        left_out(content.summary.left_out),
     ]
 
 
@@ -36,33 +37,31 @@ def _unvalidated(content: PredictionContent) -> Statement:
     if len(people) == 1:
         result = f"{people['participant_id'].iloc[0]} was classified as {people['predicted'].iloc[0]}."
     else:
-        counts = series(f"{n:,} as {name}" for name, n in content.summary["counts"].items())
+        counts = series(f"{n:,} as {name}" for name, n in content.summary.counts.items())
         result = f"The model classified {counted(len(people))}: {counts}."
     limit = "Without true classes of new people, how often the model is right here is unknown."
     return Statement("Not validated", f"{result} {limit} A predicted class is not a diagnosis.", caution=True)
 
 
-def _partly_validated(metrics: Metrics) -> Statement:
-    sizes = class_sizes(metrics)
+def _partly_validated(metrics: ValidationMetrics) -> Statement:
+    sizes = metrics.class_sizes
     results = [
-        f"Of {counted(sizes[row['name']])} in {row['name']}, {row['tp']:,} "
-        f"{'was' if row['tp'] == 1 else 'were'} classified correctly: {with_interval(row, 'sensitivity')}."
-        for row in metrics["per_class"]
-        if sizes[row["name"]]
+        f"Of {counted(sizes[row.name])} in {row.name}, {row.tp:,} "
+        f"{'was' if row.tp == 1 else 'were'} classified correctly: {with_interval(row.sensitivity)}."
+        for row in metrics.per_class
+        if sizes[row.name]
     ]
     absent = series(name for name, n in sizes.items() if not n)
     limit = f"The sample lacks {absent}, so this does not show whether the model recognises such people."
     return Statement("A partial validation", " ".join([*results, limit]), caution=True)
 
 
-def _validated(metrics: Metrics) -> Statement:
-    guessing = 1 / len(metrics["classes"])
-    lowest = (metrics["balanced_accuracy_ci"] or [None])[0]
-    clear = is_known(lowest) and lowest > guessing
+def _validated(metrics: ValidationMetrics) -> Statement:
+    guessing, clear = metrics.guessing, metrics.beats_guessing
     return Statement(
         "Better than guessing" if clear else "Not clearly better than guessing",
-        f"Balanced accuracy in {counted(metrics['n_validated'], 'new person', 'new people')} was "
-        f"{with_interval(metrics, 'balanced_accuracy')}, where guessing gives {percent(guessing)}.",
+        f"Balanced accuracy in {counted(metrics.n_validated, 'new person', 'new people')} was "
+        f"{with_interval(metrics.balanced_accuracy)}, where guessing gives {percent(guessing)}.",
         caution=not clear,
     )
 
@@ -75,7 +74,7 @@ def _scope(content: PredictionContent) -> Iterator[Statement]:
         "No permutation test was run, and the covariates alone were not scored. If the classes differ here "
         "in age, sex or site, that can add to the accuracy.",
     )
-    if rest := len(content.predictions) - content.validation["n_validated"]:
+    if rest := len(content.predictions) - content.validation.n_validated:
         yield Statement(
             "Not counted",
             f"{counted(rest)}, who had no class of the model’s or were in its training set.",
@@ -83,23 +82,23 @@ def _scope(content: PredictionContent) -> Iterator[Statement]:
         )
 
 
-def _shift(shift: Metrics | None, controls: int) -> Iterator[Statement]:
+def _shift(shift: CohortShift | None, controls: int) -> Iterator[Statement]:
     if shift is None:
         return
-    size = f"{number(shift['size'])} training SDs, {p_statement(shift['p_value'])}"
+    size = f"{number(shift.size)} training SDs, {p_statement(shift.p_value)}"
     if controls:
         text = (
             f"The cohort’s shift from the training data ({size}) was corrected from "
             f"{counted(controls, 'local control')}."
         )
-    elif shift["detected"]:
+    elif shift.detected:
         text = (
             f"The cohort as a whole differs from the training data ({size}), as it would with another "
             "scanner or population. This can push everyone toward one class; see --correct-shift."
         )
     else:
         text = f"No shift of the whole cohort from the training data was detected ({size})."
-    yield Statement("Shift", text, shift["detected"] and not controls)
+    yield Statement("Shift", text, shift.detected and not controls)
 
 
 def _flags(content: PredictionContent) -> Statement:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from io import BytesIO
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +94,7 @@ def new_figure(width: float = SINGLE_COLUMN, height: float = 2.7) -> Figure:
 def new_panels(count: int, row_height: float, **sharing: Any) -> tuple[Figure, list[Axes]]:
     """One panel at the width of a column, or several in rows of up to three at the width of the page."""
     columns = 2 if count == 4 else min(count, 3)
-    rows = -(-count // columns)
+    rows = ceil(count / columns)
     figure = new_figure(*((SINGLE_COLUMN, 2.9) if count == 1 else (DOUBLE_COLUMN, rows * row_height + 0.3)))
     panels = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
     for spare in panels[count:]:

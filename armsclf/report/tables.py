@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import pandas as pd
 
-from armsclf.report.content import Metrics, numbers, pair_name, texts
-from armsclf.report.formats import UNDEFINED, auc, interval, number, p_value, percent, percent_interval
+from armsclf.learning.metrics import Performance
+from armsclf.report.content import numbers, texts
+from armsclf.report.formats import auc, interval, number, p_value, percent, percent_interval
+from armsclf.stats.estimates import Estimate
+from armsclf.stats.two_by_two import Rates
+from armsclf.store.metrics import AnalysisMetrics, PredictionSummary
 
 _RATES = {
     "sensitivity": "Sensitivity, %",
@@ -26,19 +31,19 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """One column for each class or pair, and one row for each measure."""
 
     title: str
     columns: Sequence[str]
     rows: Sequence[tuple[str, Sequence[Cell]]]
 
-    def parts(self, most: int) -> list["Table"]:
+    def parts(self, most: int) -> list["TextTable"]:
         """Split a wide table into parts of equal width, with at most `most` columns."""
-        count = -(-len(self.columns) // most)
-        width = -(-len(self.columns) // count)
+        count = ceil(len(self.columns) / most)
+        width = ceil(len(self.columns) / count)
         return [
-            Table(
+            TextTable(
                 self.title + (" (continued)" if start else ""),
                 self.columns[start : start + width],
                 [(label, cells[start : start + width]) for label, cells in self.rows],
@@ -47,29 +52,29 @@ class Table:
         ]
 
 
-def class_table(metrics: Metrics) -> Table:
+def class_table(metrics: Performance) -> TextTable:
     """Who was classified as what, and each class against the rest."""
     counts = [
         (f"Truly {name}", [Cell(f"{n:,}") for n in row])
-        for name, row in zip(metrics["classes"], metrics["confusion"], strict=True)
+        for name, row in zip(metrics.classes, metrics.confusion, strict=True)
     ]
-    rates = [_rate_row(label, metrics["per_class"], key) for key, label in _RATES.items()]
-    return Table("Each predicted class against the rest", metrics["classes"], counts + rates)
+    rates = [_rate_row(label, metrics.per_class, key) for key, label in _RATES.items()]
+    return TextTable("Each predicted class against the rest", metrics.classes, counts + rates)
 
 
-def pair_table(metrics: Metrics) -> Table:
+def pair_table(metrics: Performance) -> TextTable:
     """Each pair's own SVM on the people of its two classes."""
-    pairs = metrics["pairs"]
-    rows = [(label, [Cell(f"{pair[key]:,}") for pair in pairs]) for key, label in _COUNTS.items()]
+    pairs = metrics.pairs
+    rows = [(label, [Cell(f"{getattr(pair, key):,}") for pair in pairs]) for key, label in _COUNTS.items()]
     rows.append(_rate_row("Balanced accuracy, %", pairs, "balanced_accuracy"))
     rows += [_rate_row(label, pairs, key) for key, label in _RATES.items()]
-    rows.append(("AUC", [Cell(auc(pair["auc"]), interval(pair["auc_ci"])) for pair in pairs]))
-    if metrics.get("n_permutations"):
-        rows.append(("Permutation p", [Cell(p_value(pair["p_value"])) for pair in pairs]))
-    return Table("Each pair of classes; the second is positive", [pair_name(pair) for pair in pairs], rows)
+    rows.append(("AUC", [Cell(auc(pair.auc.value), interval(pair.auc.bounds)) for pair in pairs]))
+    if any(pair.p_value for pair in pairs):
+        rows.append(("Permutation p", [Cell(p_value(pair.p_value)) for pair in pairs]))
+    return TextTable("Each pair of classes; the second is positive", [pair.title for pair in pairs], rows)
 
 
-def people_table(metrics: Metrics, predictions: pd.DataFrame) -> pd.DataFrame:
+def people_table(metrics: Performance | PredictionSummary, predictions: pd.DataFrame) -> pd.DataFrame:
     """Each person's classes and scaled decision values, without the columns that are empty."""
     headings = {
         "participant_id": "Participant",
@@ -79,10 +84,8 @@ def people_table(metrics: Metrics, predictions: pd.DataFrame) -> pd.DataFrame:
     }
     words = [texts(predictions, column).rename(heading) for column, heading in headings.items()]
     values = [
-        pd.Series(
-            map(number, numbers(predictions, pair["scaled_column"])), predictions.index, name=pair_name(pair)
-        )
-        for pair in metrics["pairs"]
+        pd.Series(map(number, numbers(predictions, pair.scaled_column)), predictions.index, name=pair.title)
+        for pair in metrics.pairs
     ]
     return pd.concat([column for column in words if (column != "").any()] + values, axis=1)
 
@@ -107,9 +110,11 @@ def group_table(groups: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(columns, axis=1)
 
 
-def choice_table(metrics: Metrics) -> pd.DataFrame:
+def choice_table(metrics: AnalysisMetrics) -> pd.DataFrame:
     """The candidate that each fold chose, and the final model's."""
-    choices = pd.DataFrame([*metrics["folds"], {"fold": "Final model", "n_test": 0, **metrics["model"]}])
+    choices = pd.DataFrame(
+        [*map(dict, metrics.folds), {"fold": "Final model", "n_test": 0, **dict(metrics.model)}]
+    )
     headings = {"fold": "Fold", "n_test": "Held out", "components": "Components", "c": "C", "gamma": "Gamma"}
     return choices[list(headings)].rename(columns=headings).dropna(axis=1).astype(str)
 
@@ -129,12 +134,8 @@ def cluster_table(clusters: pd.DataFrame) -> pd.DataFrame:
     return table if (table["Region"] != "").any() else table.drop(columns="Region")
 
 
-def _rate_row(label: str, results: Sequence[Metrics], key: str) -> tuple[str, list[Cell]]:
-    return label, [_rate(result, key) for result in results]
-
-
-def _rate(result: Metrics, key: str) -> Cell:
-    # In a sample of controls alone, a predictive value is 0 or 100% whatever the model does.
-    if key in ("ppv", "npv") and not (result["tp"] + result["fn"] and result["tn"] + result["fp"]):
-        return Cell(UNDEFINED)
-    return Cell(percent(result[key], sign=""), percent_interval(result.get(f"{key}_ci"), sign=""))
+def _rate_row(label: str, results: Sequence[Rates], key: str) -> tuple[str, list[Cell]]:
+    rates: list[Estimate] = [getattr(result, key) for result in results]
+    return label, [
+        Cell(percent(rate.value, sign=""), percent_interval(rate.bounds, sign="")) for rate in rates
+    ]

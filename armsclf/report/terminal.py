@@ -4,28 +4,29 @@ from collections.abc import Iterable, Iterator
 
 from rich import box
 from rich.console import Group, RenderableType
-from rich.table import Table as Grid
+from rich.table import Table
 from rich.text import Text
 
+from armsclf.learning.metrics import Performance
 from armsclf.report import findings, prediction_findings
-from armsclf.report.content import AnalysisContent, Metrics, PredictionContent
+from armsclf.report.content import AnalysisContent, PredictionContent
 from armsclf.report.findings import Statement
 from armsclf.report.formats import counted, printable
-from armsclf.report.tables import Cell, Table, class_table, pair_table
+from armsclf.report.tables import Cell, TextTable, class_table, pair_table
 
 _COLUMNS_IN_80_CHARACTERS = 3
 
 
 def analysis_summary(content: AnalysisContent) -> RenderableType:
     metrics = content.metrics
-    overall = Statement("Plain accuracy", f"{findings.with_interval(metrics, 'accuracy')}.")
+    overall = Statement("Plain accuracy", f"{findings.with_interval(metrics.accuracy)}.")
     return Group(
-        heading_text(f"Analysis {metrics['name']}", findings.sample_line(metrics), metrics["simulated"]),
+        heading_text(f"Analysis {metrics.name}", findings.sample_line(metrics), metrics.simulated),
         *_tables(metrics),
         *statement_lines(
             findings.headline(metrics),
             [*findings.qualifications(metrics), overall, findings.peak_line(metrics)],
-            metrics["notes"],
+            metrics.notes,
         ),
     )
 
@@ -33,19 +34,23 @@ def analysis_summary(content: AnalysisContent) -> RenderableType:
 def prediction_summary(content: PredictionContent) -> RenderableType:
     summary = content.summary
     return Group(
-        heading_text("Predictions", counted(summary["n"]), summary["simulated"]),
+        heading_text("Predictions", counted(summary.n), summary.simulated),
         *(_tables(content.validation) if content.validation else ()),
         *statement_lines(
             prediction_findings.headline(content),
             prediction_findings.qualifications(content),
-            summary["notes"],
+            summary.notes,
         ),
     )
 
 
 def heading_text(title: str, sample: str, simulated: bool) -> Text:
     return Text.assemble(
-        (printable(title), "bold"), (" (simulated data)" * simulated, "yellow"), "\n", printable(sample), "\n"
+        (printable(title), "bold"),
+        (" (simulated data)" if simulated else "", "yellow"),
+        "\n",
+        printable(sample),
+        "\n",
     )
 
 
@@ -59,7 +64,7 @@ def _line(statement: Statement) -> Text:
     return Text.assemble((f"{statement.topic}: ", style), printable(statement.text))
 
 
-def _tables(metrics: Metrics) -> Iterator[RenderableType]:
+def _tables(metrics: Performance) -> Iterator[RenderableType]:
     for table in (class_table(metrics), pair_table(metrics)):
         for part in table.parts(_COLUMNS_IN_80_CHARACTERS):
             yield Text(f"{part.title} (95% CI)", "bold")
@@ -67,8 +72,8 @@ def _tables(metrics: Metrics) -> Iterator[RenderableType]:
             yield Text()
 
 
-def table_grid(table: Table) -> Grid:
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+def table_grid(table: TextTable) -> Table:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     grid.add_column(max_width=20, overflow="fold")
     for name in table.columns:
         grid.add_column(Text(printable(name)), max_width=18, overflow="fold")

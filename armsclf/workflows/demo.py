@@ -9,24 +9,28 @@ from rich.console import Group, RenderableType
 from rich.rule import Rule
 from rich.text import Text
 
-from armsclf import commands
 from armsclf.settings.execution import ExecutionSettings
-from armsclf.settings.run import DemoSettings
-from armsclf.workflows.derivatives import describe_dataset
-from armsclf.workflows.files import refuse_unusable_folder
-from armsclf.workflows.risk import RiskApplyResult, RiskFitResult
-from armsclf.workflows.run_results import PredictResult, RunResult
+from armsclf.settings.risk import RiskApplySettings, RiskFitSettings
+from armsclf.settings.run import DemoSettings, PredictSettings, RunSettings, SimulationSettings
+from armsclf.store.dataset import describe_dataset
+from armsclf.store.files import refuse_unusable_folder
+from armsclf.workflows.predict.cohort import predict_cohort
+from armsclf.workflows.predict.results import PredictResult
+from armsclf.workflows.risk import RiskApplyResult, RiskFitResult, apply_risk, fit_risk
+from armsclf.workflows.run.results import RunResult
+from armsclf.workflows.run.study import run_study
+from armsclf.workflows.simulate import write_cohort
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SIMULATED = "All data in this demo are simulated. Its figures say nothing about real people."
 _GROUPS = ("control", "non-transition", "transition")
-_STAGES = {
-    "history": ["age", "sex", "drug_use"],
-    "clinical": ["positive_symptoms", "negative_symptoms", "functioning"],
-    "blood": ["omega_3"],
-}
+_STAGES = (
+    "history=age,sex,drug_use",
+    "clinical=positive_symptoms,negative_symptoms,functioning",
+    "blood=omega_3",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,21 +70,17 @@ def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
     describe_dataset(out)
     print(SIMULATED, file=sys.stderr)
     execution, seed = settings.part(ExecutionSettings).model_dump(), settings.seed
-    cohort = commands.simulate_cohort(
-        out / "sourcedata" / "cohort",
-        groups=dict.fromkeys(_GROUPS, settings.group_size),
-        unscanned=80,
-        seed=seed,
-    )
-    new_people = commands.simulate_cohort(
-        out / "sourcedata" / "new-people", groups=dict(zip(_GROUPS, (4, 2, 2), strict=True)), seed=seed ^ 1
-    )
+    trained = SimulationSettings(groups=dict.fromkeys(_GROUPS, settings.group_size), unscanned=80, seed=seed)
+    new = SimulationSettings(groups=dict(zip(_GROUPS, (4, 2, 2), strict=True)), seed=seed ^ 1)
+    cohort = write_cohort(out / "sourcedata" / "cohort", trained)
+    new_people = write_cohort(out / "sourcedata" / "new-people", new)
 
-    run = commands.run(cohort, out, resolution=2, permutations=settings.permutations, seed=seed, **execution)
-    validation = commands.predict(run.analysis.model, new_people, out / "validation", **execution)
-    risk = commands.risk_fit(
-        cohort / "clinical.tsv",
-        out / "risk",
+    analysis = RunSettings(resolution=2, permutations=settings.permutations, seed=seed, **execution)
+    run = run_study(cohort, out, None, [analysis])
+    validation = predict_cohort(
+        run.analysis.model, new_people, out / "validation", PredictSettings(**execution)
+    )
+    stages = RiskFitSettings(
         outcome="group",
         positive=_GROUPS[2],
         stage=_STAGES,
@@ -88,10 +88,9 @@ def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
         imaging_classes=_GROUPS[1:],
         seed=seed,
     )
-    applied = commands.risk_apply(
-        out / "risk" / "model.json",
-        new_people / "clinical.tsv",
-        out / "risk-applied",
-        imaging=validation.folder,
+    risk = fit_risk(cohort / "clinical.tsv", out / "risk", stages)
+    scans = RiskApplySettings(imaging=validation.folder)
+    applied = apply_risk(
+        out / "risk" / "model.json", new_people / "clinical.tsv", out / "risk-applied", scans
     )
     return DemoResult(run, validation, risk, applied)

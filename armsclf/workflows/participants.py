@@ -8,16 +8,18 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from armsclf.cohort import Participant, read_grid
 from armsclf.errors import ScanError, listing
+from armsclf.execution.locks import locked
+from armsclf.execution.workers import Crash, Workers
 from armsclf.settings.imaging import ImagingSettings
-from armsclf.workflows.derivatives import describe_dataset
-from armsclf.workflows.execution import Crash, Workers
-from armsclf.workflows.hashes import ImageHashes
+from armsclf.store.dataset import describe_dataset
+from armsclf.store.hashes import ImageHashes
+from armsclf.store.quality import write_qc
+from armsclf.store.scans import Recipe, ScanState, current_state
 from armsclf.workflows.scan_job import ScanJob
-from armsclf.workflows.scan_records import ScanState, current_state, recipe
-
-__all__ = ["ScanState", "not_ready_message", "process_scans", "scan_states"]
 
 _VOXELS_OF_A_1_MM_HEAD = 256**3
 _WORKER_GB, _WORKER_GB_FOR_FINER_SCANS = 1.5, 3.0
@@ -27,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 def scan_states(people: Sequence[Participant], out: Path, settings: ImagingSettings) -> dict[str, ScanState]:
     """Each person's state for these settings, by ID. No scan is processed."""
-    out, wanted, hashes = out.resolve(), recipe(settings), ImageHashes(out)
+    out, wanted, hashes = out.resolve(), Recipe.of(settings), ImageHashes(out)
     return {person.participant_id: current_state(person, out, wanted, hashes) for person in people}
 
 
@@ -44,12 +46,18 @@ def process_scans(
     imaging = settings.part(ImagingSettings)
     if imaging.template:
         imaging = imaging.model_copy(update={"template": imaging.template.absolute()})
-    job = ScanJob(out.resolve(), imaging, recipe(imaging))
+    job = ScanJob(out.resolve(), imaging, Recipe.of(imaging))
     for person, state in workers.attempt(job, pending, "Scans", worker_gb=_worker_gb(pending)):
         if isinstance(state, Crash):
             state = job.record_crash(person, state.cause)
         states[person.participant_id] = state
     return states
+
+
+def refresh_qc(out: Path, states: Iterable[ScanState] = ()) -> pd.DataFrame:
+    """The records are read under the lock, so the last job to write has seen every other job's scans."""
+    with locked(out.resolve(), "qc.tsv"):
+        return write_qc(out, states)
 
 
 def not_ready_message(states: Iterable[ScanState]) -> str:

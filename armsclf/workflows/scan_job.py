@@ -3,21 +3,26 @@
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from armsclf import imaging
 from armsclf.cohort import Participant, image_fingerprint, read_volume
 from armsclf.errors import ScanError
+from armsclf.execution.locks import locked
 from armsclf.settings.imaging import ImagingSettings
-from armsclf.workflows.derivatives import write_nifti, write_probabilities, write_volume
-from armsclf.workflows.files import replacing, write_json
-from armsclf.workflows.hashes import ImageHashes
-from armsclf.workflows.locks import locked
-from armsclf.workflows.provenance import file_hash, provenance
-from armsclf.workflows.scan_records import (
-    Record,
+from armsclf.store.files import replacing, write_json
+from armsclf.store.hashes import ImageHashes, file_hash
+from armsclf.store.nifti import write_nifti, write_probabilities, write_volume
+from armsclf.store.provenance import InputFile, provenance
+from armsclf.store.scans import (
+    MapSidecar,
+    Recipe,
+    ScanOrigin,
+    ScanOutcome,
+    ScanRecord,
     ScanState,
     Stage,
+    StoredFile,
+    Verdict,
     current_state,
     files_of,
     input_hashes,
@@ -29,7 +34,7 @@ from armsclf.workflows.scan_records import (
 class ScanJob:
     out: Path
     settings: ImagingSettings
-    recipe: dict[str, Any]
+    recipe: Recipe
 
     def __call__(self, person: Participant) -> ScanState:
         """Bring a person's derivatives up to date. A full disk is raised: the next scan would meet it too."""
@@ -48,9 +53,10 @@ class ScanJob:
                 outcome = self._without_map(person, "failed", str(error))
             except Exception as error:
                 cause = " ".join(f"{type(error).__name__}: {error}".split()).rstrip(": .")
-                outcome = self._without_map(person, "unfinished", f"Processing stopped with {cause}.")
-                outcome["traceback"] = traceback.format_exc()
-            return self._conclude(person, origin | outcome)
+                outcome = self._without_map(
+                    person, "unfinished", f"Processing stopped with {cause}.", traceback.format_exc()
+                )
+            return self._conclude(person, origin, outcome)
 
     def record_crash(self, person: Participant, cause: str) -> ScanState:
         """Note that a worker died on this person, so that every job's qc.tsv can say so."""
@@ -59,9 +65,9 @@ class ScanJob:
             if state.settled:
                 return state
             outcome = self._without_map(person, "unfinished", f"It was cut short: {cause}.")
-            return self._conclude(person, self._origin(person, {}) | outcome)
+            return self._conclude(person, self._origin(person, {}), outcome)
 
-    def _process(self, person: Participant, origin: Record) -> Record:
+    def _process(self, person: Participant, origin: ScanOrigin) -> ScanOutcome:
         from armsclf.report.scan_picture import save_scan_picture
 
         assert person.image is not None
@@ -81,41 +87,42 @@ class ScanJob:
         write_nifti(paths["warp"], result.warp.to_nifti())
         with replacing(paths["picture"]) as draft:
             save_scan_picture(t1, result, template, draft)
-        quality = {name: getattr(result.quality, name) for name in ("status", "reason", "measures")}
+        quality = Verdict.model_validate(result.quality, from_attributes=True)
         fingerprint = image_fingerprint(t1)
-        write_json(paths["sidecar"], _sidecar(template.name, origin, quality, fingerprint))
-        return quality | {
-            "stage": "finished",
-            "fingerprint": fingerprint,
-            "map_sha256": file_hash(paths["map"]),
-            "files": {
-                role: {"name": path.name, "bytes": path.stat().st_size} for role, path in paths.items()
+        sidecar = MapSidecar(
+            template=template.name,
+            quality=quality,
+            recipe=self.recipe,
+            scan_fingerprint=fingerprint,
+            provenance=origin,
+        )
+        write_json(paths["sidecar"], sidecar.model_dump(by_alias=True))
+        return ScanOutcome(
+            **dict(quality),
+            stage="finished",
+            fingerprint=fingerprint,
+            map_sha256=file_hash(paths["map"]),
+            files={
+                role: StoredFile(name=path.name, bytes=path.stat().st_size) for role, path in paths.items()
             },
-        }
+        )
 
-    def _without_map(self, person: Participant, stage: Stage, reason: str) -> Record:
+    def _without_map(
+        self, person: Participant, stage: Stage, reason: str, trace: str | None = None
+    ) -> ScanOutcome:
         files_of(person, self.out).remove(keep=person.mask)
-        return {"stage": stage, "status": "fail", "reason": reason, "measures": {}, "files": {}}
+        return ScanOutcome(stage=stage, status="fail", reason=reason, traceback=trace)
 
-    def _origin(self, person: Participant, hashes: dict[str, str]) -> Record:
-        record = provenance("run participant", self.settings, hashes).record
-        for role, source in record["inputs"].items():
-            source["path"] = person.mask if role == "mask" else person.image
-        who = {"participant_id": person.participant_id, "session_id": person.session_id}
-        return who | record | {"recipe": self.recipe}
+    def _origin(self, person: Participant, hashes: dict[str, str]) -> ScanOrigin:
+        places = {"scan": person.image, "mask": person.mask}
+        inputs = {role: InputFile(sha256=digest, path=str(places[role])) for role, digest in hashes.items()}
+        made = dict(provenance("run participant", self.settings, hashes)) | {"inputs": inputs}
+        return ScanOrigin(**made, participant_id=person.participant_id, session_id=person.session_id)
 
-    def _conclude(self, person: Participant, record: Record) -> ScanState:
-        files = files_of(person, self.out)
+    def _conclude(self, person: Participant, origin: ScanOrigin, outcome: ScanOutcome) -> ScanState:
+        files, record = (
+            files_of(person, self.out),
+            ScanRecord(**dict(origin), **dict(outcome), recipe=self.recipe),
+        )
         write_json(files.record, record)
         return recorded_state(record, files.folder)
-
-
-def _sidecar(space: str, origin: Record, quality: Record, fingerprint: str) -> Record:
-    return {
-        "Description": "RAVENS map: its sum times the voxel volume is the scan's grey-matter volume.",
-        "Template": space,
-        "Quality": quality,
-        "Recipe": origin["recipe"],
-        "ScanFingerprint": fingerprint,
-        "Provenance": {name: value for name, value in origin.items() if name != "recipe"},
-    }

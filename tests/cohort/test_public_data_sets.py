@@ -6,7 +6,7 @@ import pytest
 
 import armsclf
 from armsclf.errors import InputError
-from armsclf.workflows.files import read_tsv
+from armsclf.store.files import read_tsv
 from tests.cohort.trees import choose, rebuild
 
 # What stands between each data set and an analysis with its own group column and the default covariates.

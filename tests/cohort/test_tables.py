@@ -12,7 +12,7 @@ from armsclf.cohort import match_ids, read_people
 from armsclf.cohort.tables import sheets
 from armsclf.errors import InputError
 from armsclf.settings.cohort import TableSettings
-from armsclf.workflows.files import write_tsv
+from armsclf.store.files import write_tsv
 from tests.cohort.trees import write
 
 CLEAN = "participant_id\tgroup\tage\nA1\tÜbergang\t25.5\nA2\tNone\t31.25\nA3\tNA\tn/a\n"

@@ -1,5 +1,6 @@
 """Small samples, and the whole method written plainly with scikit-learn on the features themselves."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from armsclf.learning import MapFeatures, Sample, TableFeatures
+from armsclf.learning import Classes, MapSource, Sample, TableSource
 
 
 def make_sample(sizes=(11, 10, 12), seed=0, effect=1.0, table=False, sites=0, n_features=60):
@@ -25,23 +26,27 @@ def make_sample(sizes=(11, 10, 12), seed=0, effect=1.0, table=False, sites=0, n_
     if table:
         rows *= np.geomspace(0.01, 1e5, n_features)
         rows[rng.random(rows.shape) < 0.03] = np.nan
-    features = TableFeatures(rows) if table else MapFeatures((rows + 100).astype(np.float32))
+    features = TableSource(rows) if table else MapSource((rows + 100).astype(np.float32))
     site = np.array([f"site {index % sites}" for index in labels.argsort().argsort()]) if sites else None
-    return Sample(features, labels, "ABCD"[: len(sizes)], covariates, site)
+    return Sample(features, Classes(labels, "ABCD"[: len(sizes)]), covariates, site)
+
+
+def relabelled(sample, labels, **changes):
+    return replace(sample, target=replace(sample.target, codes=labels), **changes)
 
 
 def rows_of(sample):
-    return sample.features.table if isinstance(sample.features, TableFeatures) else sample.features.matrix
+    return sample.source.table if isinstance(sample.source, TableSource) else sample.source.matrix
 
 
 def plain_residuals(sample, settings, train):
     rows = rows_of(sample).astype(float)
-    if isinstance(sample.features, TableFeatures):
+    if isinstance(sample.source, TableSource):
         rows = make_pipeline(StandardScaler(), SimpleImputer()).fit(rows[train]).transform(rows)
     design = pd.get_dummies(sample.covariates, drop_first=True).to_numpy(float)
     fitted_on = train.copy()
     if settings.controls:
-        fitted_on &= sample.labels == sample.classes.index(settings.controls)
+        fitted_on &= sample.target.codes == sample.target.names.index(settings.controls)
     rows = rows - LinearRegression().fit(design[fitted_on], rows[fitted_on]).predict(design)
     return rows - rows[train].mean(axis=0)
 
@@ -98,7 +103,7 @@ def plain_choice(sample, settings, folds, people, candidates):
         counts = {candidate.components for candidate in candidates}
         scores = {count: plain_scores(sample, settings, train, count) for count in counts}
         for row, candidate in zip(predicted, candidates, strict=True):
-            values = plain_values(scores[candidate.components], sample.labels, train, candidate)
-            row[test] = plain_classes(values[test], len(sample.classes))
-    accuracies = [balanced_accuracy_score(sample.labels[people], row[people]) for row in predicted]
+            values = plain_values(scores[candidate.components], sample.target.codes, train, candidate)
+            row[test] = plain_classes(values[test], len(sample.target.names))
+    accuracies = [balanced_accuracy_score(sample.target.codes[people], row[people]) for row in predicted]
     return candidates[np.round(accuracies, 9).argmax()]

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
-from armsclf.learning import MapFeatures, Sample, build_model, cross_validate, fit_fold
-from armsclf.learning.candidates import Grid
+from armsclf.learning import Classes, MapSource, Sample, build_model, cross_validate, fit_fold
+from armsclf.learning.cross_validation import n_steps
+from armsclf.learning.svm.grid import SvmGrid
 from armsclf.settings.learning import LearningSettings
 from tests.learning.samples import (
     make_sample,
@@ -40,11 +41,11 @@ def test_nested_cross_validation_matches_scikit_learn_on_voxels(shape, settings)
         train = cv.fold != fold
         assert choice == plain_choice(sample, settings, cv.fold, train, cv.candidates)
         scores = plain_scores(sample, settings, train, choice.components)
-        values = plain_values(scores, sample.labels, train, choice)[~train]
+        values = plain_values(scores, sample.target.codes, train, choice)[~train]
         np.testing.assert_allclose(cv.decision_values[~train], values, atol=1e-3)
-        np.testing.assert_array_equal(cv.predicted[~train], plain_classes(values, len(sample.classes)))
-    assert cv.statistics[0] == pytest.approx(balanced_accuracy_score(sample.labels, cv.predicted))
-    assert cv.statistics[1:] == pytest.approx([p.rates.balanced_accuracy.value for p in cv.performance.pairs])
+        np.testing.assert_array_equal(cv.predicted[~train], plain_classes(values, len(sample.target.names)))
+    assert cv.statistics[0] == pytest.approx(balanced_accuracy_score(sample.target.codes, cv.predicted))
+    assert cv.statistics[1:] == pytest.approx([p.balanced_accuracy.value for p in cv.performance.pairs])
 
 
 def test_calibration_values_and_the_peak_match_scikit_learn():
@@ -54,14 +55,16 @@ def test_calibration_values_and_the_peak_match_scikit_learn():
     choice = plain_choice(sample, settings, cv.fold, train, cv.candidates)
 
     def values(people):
-        return plain_values(plain_scores(sample, settings, people, 6), sample.labels, people, choice)[:, 0]
+        return plain_values(plain_scores(sample, settings, people, 6), sample.target.codes, people, choice)[
+            :, 0
+        ]
 
     inner = np.concatenate([values(train & (cv.fold != fold))[cv.fold == fold] for fold in (2, 3, 4)])
     np.testing.assert_allclose(cv.calibration[0, test, 0], values(train)[test] / inner.std(), atol=5e-3)
     assert cv.peak[0] == plain_choice(sample, settings, cv.fold, cv.fold >= 0, cv.candidates)
 
 
-@pytest.mark.parametrize("change", ["features", "covariates", "labels"])
+@pytest.mark.parametrize("change", ["source", "covariates", "target"])
 @pytest.mark.parametrize(
     ("shape", "settings"),
     [
@@ -80,9 +83,9 @@ def test_a_test_fold_cannot_change_its_model_or_its_calibration(shape, settings,
     rows[test] = rows[test, ::-1] * 3
     covariates.loc[test] = [99.0, "other"]
     changes = {
-        "features": type(sample.features)(rows),
+        "source": type(sample.source)(rows),
         "covariates": covariates,
-        "labels": np.where(test, (sample.labels + 1) % 3, sample.labels),
+        "target": Classes(np.where(test, (sample.target.codes + 1) % 3, sample.target.codes), "ABC"),
     }
     changed = replace(sample, **{change: changes[change]})
     again = cross_validate(changed, settings, cv.folds)
@@ -108,24 +111,24 @@ def test_on_noise_accuracy_averages_chance_and_the_peak_flatters():
 def test_swapping_the_classes_negates_the_decision_values():
     sample = make_sample((15, 15), effect=0.5)
     cv = cross_validate(sample, once())
-    swapped = cross_validate(replace(sample, labels=1 - sample.labels, classes="BA"), once())
+    swapped = cross_validate(replace(sample, target=Classes(1 - sample.target.codes, "BA")), once())
     np.testing.assert_array_equal(swapped.decision_values, -cv.decision_values)
     np.testing.assert_array_equal(swapped.calibration, -cv.calibration)
 
 
 def test_the_seed_decides_the_splits_and_the_first_is_the_headline():
     sample, steps = make_sample(effect=0.4), []
-    cv = cross_validate(sample, LearningSettings(repeats=4), progress=lambda *step: steps.append(step))
+    cv = cross_validate(sample, LearningSettings(repeats=4), advance=steps.append)
     assert cv.split_accuracies[0] == cv.statistics[0]
     assert len(set(cv.split_accuracies)) > 2
-    assert steps == [(done, 5) for done in range(6)]
+    assert sum(steps) == n_steps(LearningSettings(repeats=4))
     np.testing.assert_array_equal(cross_validate(sample, once()).decision_values, cv.decision_values)
     assert (cross_validate(sample, once(seed=1)).fold != cv.fold).any()
 
 
 def test_covariates_alone_find_a_label_that_follows_sex():
     sample = make_sample((15, 15), effect=0)
-    covariates = sample.covariates.assign(sex=np.where(sample.labels, "F", "M"))
+    covariates = sample.covariates.assign(sex=np.where(sample.target.codes, "F", "M"))
     assert cross_validate(replace(sample, covariates=covariates), once()).covariates_accuracy == 1
     assert cross_validate(replace(sample, covariates=None), once()).covariates_accuracy is None
 
@@ -141,13 +144,13 @@ def test_constant_and_collinear_covariates_change_nothing():
 def test_a_large_common_offset_costs_no_precision():
     sample, settings = make_sample(), once(components=10)
     rows = np.round(rows_of(sample) * 8) / 8  # exact in float32 after the shift too
-    near, far = (replace(sample, features=MapFeatures(rows + np.float32(shift))) for shift in (-100, 30_000))
+    near, far = (replace(sample, source=MapSource(rows + np.float32(shift))) for shift in (-100, 30_000))
     expected = cross_validate(near, settings).decision_values
     np.testing.assert_allclose(cross_validate(far, settings).decision_values, expected, atol=1e-3)
 
 
 def test_features_that_never_vary_score_chance():
-    sample = Sample(MapFeatures(np.ones((20, 9), np.float32)), np.arange(20) % 2, "AB")
+    sample = Sample(MapSource(np.ones((20, 9), np.float32)), Classes(np.arange(20) % 2, "AB"))
     cv = cross_validate(sample, once())
     assert cv.statistics[0] == 0.5
     assert np.isfinite(cv.scaled_values).all()
@@ -168,7 +171,7 @@ def test_a_site_or_level_that_training_never_saw_is_flagged():
 
 
 def test_every_count_of_components_is_tried_up_to_fifty_and_a_dozen_beyond():
-    assert Grid.plan(once(), 53, 2, 1000).components == tuple(range(1, 51))
-    assert Grid.plan(once(), 53, 2, 3).components == (1, 2, 3)
-    counts = Grid.plan(once(), 180, 2, 1000).components
+    assert SvmGrid.plan(once(), 53, 2, 1000).components == tuple(range(1, 51))
+    assert SvmGrid.plan(once(), 53, 2, 3).components == (1, 2, 3)
+    counts = SvmGrid.plan(once(), 180, 2, 1000).components
     assert (counts[0], counts[-1], len(counts)) == (1, 177, 12)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from armsclf.learning import MapFeatures, Sample, build_model, cross_validate, fit_fold
+from armsclf.learning import Classes, MapSource, Sample, build_model, cross_validate, fit_fold
 from armsclf.learning.external import TrainingSummary
 from armsclf.settings.learning import LearningSettings
 
@@ -19,7 +19,7 @@ def people(rng, labels, effect=0.0):
 def trained(rng, effect=0.0):
     labels = np.arange(40) % 2
     rows, covariates = people(rng, labels, effect)
-    sample = Sample(MapFeatures(rows), labels, ("a", "b"), covariates)
+    sample = Sample(MapSource(rows), Classes(labels, "ab"), covariates)
     cv = cross_validate(sample, SETTINGS)
     fit = fit_fold(sample, SETTINGS, cv)
     return build_model(sample, fit), TrainingSummary.of(sample, fit, cv)

@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from scipy.stats import binom, binomtest
 from sklearn.metrics import roc_auc_score
 
-from armsclf.learning import Folds, Performance, Rates, performance
-from armsclf.learning.intervals import auc_interval, mean_of, proportion
+from armsclf.learning import Folds, Performance, performance
 from armsclf.settings.learning import LearningSettings
+from armsclf.stats.delong import auc_interval
+from armsclf.stats.estimates import mean_of_shares, proportion
+from armsclf.store.files import plain
 
 
 def assert_as_in_the_paper(rates, column):
@@ -31,11 +33,12 @@ def test_the_papers_counts_give_its_tables_3_and_4(real_data):
     for column in papers["koutsouleris_table4"]:
         cells = np.repeat(np.arange(4), [column[name] for name in ("tn", "fp", "fn", "tp")])
         found = performance(cells // 2, cells % 2, (cells % 2 - 0.5)[:, None], "AB")
-        assert_as_in_the_paper(found.pairs[0].rates, column)
+        assert_as_in_the_paper(found.pairs[0], column)
 
 
 def test_the_first_analysis_of_table_3():
-    found = Performance(("HC", "early", "late"), np.array([[20, 3, 2], [0, 18, 2], [5, 1, 19]])).as_dict()
+    cells = np.repeat(np.arange(9), [20, 3, 2, 0, 18, 2, 5, 1, 19])
+    found = plain(performance(cells // 3, cells % 3, np.zeros((70, 3)), ("HC", "early", "late")))
     figures = [
         found["per_class"][1][name] for name in ("sensitivity", "specificity", "accuracy", "ppv", "npv")
     ]
@@ -45,16 +48,18 @@ def test_the_first_analysis_of_table_3():
 def test_controls_alone_give_their_rate_and_nothing_undefined():
     values = np.where(np.arange(45)[:, None] < 43, -1.0, 1.0) * np.ones(3)
     found = performance([0] * 45, [0] * 43 + [1, 2], values, ["HC", "early", "late"])
-    assert found.per_class[0].sensitivity.value == found.pairs[0].rates.specificity.value == 43 / 45
-    assert found.balanced_accuracy is found.pairs[0].auc is found.per_class[1].sensitivity is None
-    assert all(rates.ppv is rates.npv is None for rates in found.per_class)
-    json.dumps(found.as_dict(), allow_nan=False)
-    assert performance([], [], [], "AB").accuracy is None
+    assert found.per_class[0].sensitivity.value == found.pairs[0].specificity.value == 43 / 45
+    assert not any([found.balanced_accuracy, found.pairs[0].auc, found.per_class[1].sensitivity])
+    assert not any(rates.ppv or rates.npv for rates in found.per_class)
+    assert plain(Performance.model_validate(json.loads(json.dumps(plain(found), allow_nan=False)))) == plain(
+        found
+    )
+    assert not performance([], [], [], "AB").accuracy
 
 
 @given(st.integers(0, 60), st.integers(0, 60))
 def test_a_proportions_interval_is_wilsons(hits, misses):
-    found = Rates.from_counts(hits, 0, 0, misses + 1).sensitivity
+    found = proportion(hits, hits + misses + 1, method="wilson")
     expected = binomtest(hits, hits + misses + 1).proportion_ci(method="wilson")
     assert (found.low, found.high) == pytest.approx(expected, abs=1e-12)
 
@@ -63,7 +68,7 @@ def test_the_balanced_accuracys_interval_covers_for_independent_people():
     coverage = 0
     for tp in range(13):
         for tn in range(31):
-            found = mean_of([proportion(tp, 12), proportion(tn, 30)])
+            found = mean_of_shares([proportion(tp, 12, method="wilson"), proportion(tn, 30, method="wilson")])
             coverage += binom.pmf(tp, 12, 0.6) * binom.pmf(tn, 30, 0.8) * (found.low <= 0.7 <= found.high)
     assert 0.93 < coverage < 0.97
 

@@ -9,16 +9,16 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from armsclf.errors import InputError
 from armsclf.learning import (
-    SITE,
     ArmsClassifier,
-    MapFeatures,
+    MapSource,
     Model,
     back_project,
     build_model,
     cross_validate,
-    features,
     fit_fold,
+    sources,
 )
+from armsclf.learning.residuals import SITE
 from armsclf.settings.learning import LearningSettings
 from tests.learning.samples import make_sample, plain_residuals, rows_of
 
@@ -70,7 +70,7 @@ def test_a_model_holds_only_the_components_in_use():
 def test_directions_of_several_folds_go_back_to_voxels_together(table):
     sample, scores = make_sample(table=table), np.array([1.0, -2, 0.5])
     _, fits, models = zip(*(fitted(sample, fold, components=3) for fold in (0, 1, None)), strict=True)
-    found = back_project(sample.features, [fit.direction(scores) for fit in fits])
+    found = back_project(sample.source, [fit.direction(scores) for fit in fits])
     np.testing.assert_allclose(found, [(scores * m.score_scales) @ m.components for m in models], atol=1e-5)
 
 
@@ -93,8 +93,8 @@ def test_maps_are_read_in_column_blocks(monkeypatch):
 
     sample = make_sample()
     expected = fitted(sample, components=4)[2].decision_values(rows_of(sample), sample.covariates)
-    monkeypatch.setattr(features, "_BLOCK_CELLS", 33 * 7)
-    model = fitted(replace(sample, features=MapFeatures(OnDisk())), components=4)[2]
+    monkeypatch.setattr(sources, "_BLOCK_CELLS", 33 * 7)
+    model = fitted(replace(sample, source=MapSource(OnDisk())), components=4)[2]
     np.testing.assert_allclose(model.decision_values(rows_of(sample), sample.covariates), expected, atol=1e-3)
 
 
@@ -138,7 +138,7 @@ def test_the_estimator_is_the_final_model_of_an_analysis():
     cv, _, model = fitted(sample)
     X = pd.DataFrame(rows_of(sample)).add_prefix("region ")
     X = X.assign(age=sample.covariates.age, sex=sample.covariates.sex == "M")
-    y = np.array(sample.classes)[sample.labels]
+    y = np.array(sample.target.names)[sample.target.codes]
     estimator = ArmsClassifier(covariates=["age"], categorical=["sex"]).fit(X, y)
     assert estimator.best_params_ == vars(cv.final_choice)
     expected = model.decision_values(rows_of(sample), sample.covariates)
@@ -155,4 +155,4 @@ def test_the_estimator_refuses_columns_and_classes_it_does_not_have(parameters):
 def test_the_estimator_takes_numpy_parameters_and_no_seed():
     sample = make_sample(effect=3)
     estimator = ArmsClassifier(components=np.int64(4), controls=np.int64(0), random_state=None)
-    assert estimator.fit(rows_of(sample), sample.labels).best_params_["components"] == 4
+    assert estimator.fit(rows_of(sample), sample.target.codes).best_params_["components"] == 4

@@ -1,6 +1,5 @@
 import pickle
 from collections import Counter
-from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -8,17 +7,17 @@ import pytest
 from joblib import Parallel, delayed
 from scipy.stats import chisquare
 
-from armsclf.learning import Folds, PermutationTest, cross_validate, p_values
-from armsclf.learning.shuffling import Shuffler
+from armsclf.learning import Folds, PermutationTest, cross_validate
 from armsclf.settings.learning import LearningSettings
+from armsclf.stats.permutations import Shuffler, TabledLikelihood, p_values
 from benchmarks.learning_cohorts import SCENARIOS, Scenario, real_table
-from tests.learning.samples import make_sample
+from tests.learning.samples import make_sample, relabelled
 
 
 def permutation_test(sample, **settings):
     settings = LearningSettings(repeats=1, **settings)
     return PermutationTest(
-        sample, settings, Folds.deal(sample.labels, settings, sample.sites, sample.families)
+        sample, settings, Folds.deal(sample.target.codes, settings, sample.sites, sample.families)
     )
 
 
@@ -49,7 +48,7 @@ def test_a_permutation_is_the_whole_analysis_of_its_labels(settings):
     test = permutation_test(sample, **settings)
     null = test.run([3])[0]
     for statistic in (0, 2):
-        permuted = replace(sample, labels=test.shufflers[statistic].permutation(3))
+        permuted = relabelled(sample, test.shufflers[statistic].permutation(3))
         assert cross_validate(permuted, test.settings, test.folds).statistics[statistic] == null[statistic]
 
 
@@ -63,17 +62,19 @@ def test_labels_move_only_within_a_fold_a_site_and_the_pair():
     test = permutation_test(sample)
     for shuffler, fixed in zip(test.shufflers, (None, 2, 1, 0), strict=True):
         labels = shuffler.permutation(0)
-        assert (labels != sample.labels).sum() > 10
-        np.testing.assert_array_equal(labels == fixed, sample.labels == fixed)
+        assert (labels != sample.target.codes).sum() > 10
+        np.testing.assert_array_equal(labels == fixed, sample.target.codes == fixed)
         cells = test.folds.outer, sample.sites
-        assert Counter(zip(*cells, labels, strict=True)) == Counter(zip(*cells, sample.labels, strict=True))
+        assert Counter(zip(*cells, labels, strict=True)) == Counter(
+            zip(*cells, sample.target.codes, strict=True)
+        )
 
 
 def test_families_swap_their_labels_whole():
     families = np.repeat(np.arange(40), np.resize([1, 1, 2, 2, 3, 3], 40))
-    sample = replace(make_sample((40, len(families) - 40)), labels=families % 2, families=families)
+    sample = relabelled(make_sample((40, len(families) - 40)), families % 2, families=families)
     labels = permutation_test(sample).shufflers[0].permutation(0)
-    assert (labels != sample.labels).any()
+    assert (labels != sample.target.codes).any()
     assert all(len(set(labels[families == family])) == 1 for family in range(40))
 
 
@@ -81,7 +82,7 @@ def test_each_arrangement_comes_up_as_often_as_its_likelihood_says():
     labels, zeros = np.array([0, 0, 1, 2]), np.zeros(4, int)
     likelihoods = np.random.default_rng(0).normal(size=(4, 3)) * 0.6
     folds = Folds("k-fold", zeros, zeros, zeros, np.arange(4))
-    shuffler = Shuffler(labels, likelihoods, folds, np.ones(4, bool), seed=0)
+    shuffler = Shuffler(labels, TabledLikelihood(likelihoods), folds.blocks(labels, np.ones(4, bool)), seed=0)
     seen = Counter(tuple(shuffler.permutation(index)) for index in range(1500))
     arrangements = sorted(set(permutations(labels)))
     odds = np.exp([likelihoods[range(4), each].sum() for each in arrangements])
@@ -102,7 +103,7 @@ def test_permutations_keep_a_class_in_its_narrow_range_of_ages():
     sample = SCENARIOS["one class has a narrower age range, 70 people"].sample(np.random.default_rng(0))
     shuffler, age = permutation_test(sample).shufflers[0], sample.covariates.age
     spreads = [age[shuffler.permutation(index) == 1].std() for index in range(20)]
-    assert age[sample.labels == 1].std() < 0.6 * age.std()
+    assert age[sample.target.codes == 1].std() < 0.6 * age.std()
     assert np.mean(spreads) < 0.75 * age.std()
 
 

@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from armsclf.learning import Candidate
-from armsclf.learning.candidates import COSTS, GAMMAS, Grid
-from armsclf.learning.machines import FIT_TOLERANCE, solve_grid
-from armsclf.learning.rules import decide
+from armsclf.learning.svm.grid import COSTS, GAMMAS, Candidate, SvmGrid
+from armsclf.learning.svm.machines import FIT_TOLERANCE, solve_grid
+from armsclf.learning.targets.classes import decide
 from tests.learning.samples import plain_classes, plain_values
 
 
@@ -21,8 +20,8 @@ def problem(seed, sizes, dimensions=6, n_test=7):
 
 
 def solved(scores, labels, train, grid, n_classes):
-    projection = SimpleNamespace(train=train, scores=scores, remainders=np.zeros(len(train)))
-    return np.array([each.values for each in solve_grid(projection, labels, n_classes, grid, FIT_TOLERANCE)])
+    pca = SimpleNamespace(train=train, scores=scores, remainders=np.zeros(len(train)))
+    return np.array([each.values for each in solve_grid(pca, labels, n_classes, grid, FIT_TOLERANCE)])
 
 
 @given(
@@ -35,13 +34,13 @@ def solved(scores, labels, train, grid, n_classes):
 def test_decision_values_match_svc(seed, sizes, dimensions, gamma, c):
     scores, labels, train = problem(seed, sizes, dimensions)
     candidate = Candidate(dimensions, gamma, c)
-    values = solved(scores, labels[None], train, Grid.of(candidate), len(sizes))[0, 0, 0, 0]
+    values = solved(scores, labels[None], train, SvmGrid.of(candidate), len(sizes))[0, 0, 0, 0]
     np.testing.assert_allclose(values.T, plain_values(scores, labels, train, candidate)[~train], atol=2e-3)
 
 
 def test_warm_starts_reach_the_solutions_of_svc():
     scores, labels, train = problem(1, (14, 9, 19), dimensions=30)
-    grid = Grid((1, 2, 3, 10, 30), GAMMAS, COSTS)
+    grid = SvmGrid((1, 2, 3, 10, 30), GAMMAS, COSTS)
     values = solved(scores, labels[None], train, grid, 3).reshape(-1, 3, 7)
     for found, candidate in zip(values, grid.candidates, strict=True):
         expected = plain_values(scores[:, : candidate.components], labels, train, candidate)[~train]
@@ -51,7 +50,7 @@ def test_warm_starts_reach_the_solutions_of_svc():
 def test_a_large_training_set_matches_svc():
     scores, labels, train = problem(2, (700, 500), dimensions=20)
     candidate = Candidate(20, 2.0, 4.0)
-    values = solved(scores, labels[None], train, Grid.of(candidate), 2)[0, 0, 0, 0]
+    values = solved(scores, labels[None], train, SvmGrid.of(candidate), 2)[0, 0, 0, 0]
     np.testing.assert_allclose(values.T, plain_values(scores, labels, train, candidate)[~train], atol=1e-3)
 
 
@@ -59,14 +58,14 @@ def test_identical_people_of_both_classes_match_svc():
     scores, labels, train = problem(3, (20, 13), dimensions=2)
     scores = np.sign(scores) - np.sign(scores[train]).mean(axis=0)
     candidate = Candidate(2, 0.5, 4.0)
-    values = solved(scores, labels[None], train, Grid.of(candidate), 2)[0, 0, 0, 0]
+    values = solved(scores, labels[None], train, SvmGrid.of(candidate), 2)[0, 0, 0, 0]
     np.testing.assert_allclose(values.T, plain_values(scores, labels, train, candidate)[~train], atol=1e-3)
 
 
 def test_a_label_vector_gives_the_same_bits_in_any_block():
     scores, labels, train = problem(4, (10, 12, 14))
     block = np.random.default_rng(0).permuted(np.tile(labels, (23, 1)), axis=1)
-    grid = Grid((1, 3, 6), GAMMAS, COSTS)
+    grid = SvmGrid((1, 3, 6), GAMMAS, COSTS)
     together = solved(scores, block, train, grid, 3)
     alone = np.concatenate([solved(scores, row[None], train, grid, 3) for row in block], axis=3)
     np.testing.assert_array_equal(together, alone)
@@ -74,7 +73,7 @@ def test_a_label_vector_gives_the_same_bits_in_any_block():
 
 def test_a_pair_that_lacks_a_class_abstains():
     scores, labels, train = problem(5, (10, 10))
-    values = solved(scores, labels[None], train, Grid((6,), (0.5,), COSTS), 3)
+    values = solved(scores, labels[None], train, SvmGrid((6,), (0.5,), COSTS), 3)
     assert values[..., 0, :].all()
     assert not values[..., 1:, :].any()
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from armsclf.odds import Candidate, RiskSample, Scans, deal_folds
+from armsclf.odds import CandidatePredictor, RiskSample, Scans, deal_folds
 
 STAGES = ("history", "clinical", "blood")
 
@@ -15,7 +15,9 @@ def simulate_sample(seed, n=40, n_events=11, n_candidates=25, n_real=0, effect=1
     values += np.sqrt(correlation) * random.normal(size=n)
     values[:n_real] += effect * events
     order = sorted(range(n_candidates), key=lambda index: index % len(STAGES))
-    return RiskSample(tuple(Candidate(f"x{i}", STAGES[i % len(STAGES)], values[i]) for i in order), events)
+    return RiskSample(
+        tuple(CandidatePredictor(f"x{i}", STAGES[i % len(STAGES)], values[i]) for i in order), events
+    )
 
 
 def simulate_scans(seed, events, effect=0.0, folds=None):

@@ -130,7 +130,9 @@ def test_another_prior_leaves_the_ratios_alone():
 
 
 def test_constant_and_empty_predictors_are_never_selected():
-    candidates = tuple(odds.Candidate(str(value), "a", np.full(40, value)) for value in (1.0, np.nan))
+    candidates = tuple(
+        odds.CandidatePredictor(str(value), "a", np.full(40, value)) for value in (1.0, np.nan)
+    )
     sample, unscreened = odds.RiskSample(candidates, np.arange(40) < 10), OddsSettings(screening=False)
     validation = odds.cross_validate_odds(sample, unscreened)
     assert validation.fit.model().stages[0].predictors == ()
@@ -199,7 +201,7 @@ def test_a_scan_loses_only_what_it_repeats_of_the_findings(monkeypatch, repeats,
 def test_a_leave_one_out_svm_does_not_sink_the_clinical_auc():
     events = np.arange(60) < 20
     finding = np.where(events, np.arange(60) % 10 < 8, np.arange(60) % 10 < 3).astype(float)
-    sample = odds.RiskSample((odds.Candidate("x", "history", finding),), events)
+    sample = odds.RiskSample((odds.CandidatePredictor("x", "history", finding),), events)
     scans = simulate_scans(0, events, folds=np.arange(60))
     validation = odds.cross_validate_odds(sample, DEFAULT, scans)
     assert odds.assess(validation.held_out.risks(), events).stages[0].auc.value == pytest.approx(0.75)

@@ -28,7 +28,7 @@ def published(reference):
     data, expected, _ = reference
     groups = expected["clark_pipeline"]["groups"]
     candidates = [
-        odds.Candidate(n, stage, data[n].to_numpy(float)) for stage in groups for n in groups[stage]
+        odds.CandidatePredictor(n, stage, data[n].to_numpy(float)) for stage in groups for n in groups[stage]
     ]
     return odds.cross_validate_odds(odds.RiskSample(tuple(candidates), data["outcome"].to_numpy(bool)), PAPER)
 

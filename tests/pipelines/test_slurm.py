@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from armsclf.workflows.files import write_tsv
+from armsclf.store.files import write_tsv
 
 SCRIPTS = Path(__file__).parents[2] / "pipelines" / "slurm"
 AWKWARD_IDS = ["sub-01", "two words", "$(touch hacked)", "-5a", 'say "x"', "=1+1", "it's"]

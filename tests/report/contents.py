@@ -9,11 +9,13 @@ from nibabel.affines import apply_affine, from_matvec
 from armsclf.arrays import Volume
 from armsclf.cohort import describe_groups
 from armsclf.learning import Folds, class_pairs, performance
+from armsclf.learning.pairs import describe_pairs
 from armsclf.learning.patterns import cluster_table
-from armsclf.learning.rules import decide
+from armsclf.learning.targets.classes import decide
 from armsclf.report import AnalysisContent, MapPattern, PredictionContent
 from armsclf.settings.run import RunSettings
-from armsclf.workflows.pairs import describe_pairs, pair_columns
+from armsclf.store.files import plain
+from armsclf.store.metrics import AnalysisMetrics, PredictionSummary, ValidationMetrics
 
 CLASSES = ("HC", "ARMS-NT", "ARMS-T")
 HOSTILE = (
@@ -25,6 +27,10 @@ HOSTILE = (
     "people at ultra-high risk who were followed for nine years and made the transition",
 )
 LOSS_AT = (-52, -20, 0)
+
+
+def pair_columns(classes, kind, values):
+    return pd.DataFrame(values, columns=[getattr(pair, kind) for pair in describe_pairs(classes)])
 
 
 def scored(classes, true, effect=1.0):
@@ -56,7 +62,7 @@ def analysis(classes=CLASSES, n=60, kind="features", settings=None, **changes):
     true = np.arange(n) % len(classes)
     folds = Folds.deal(true, settings, sites=np.arange(n) // 20)
     predictions, predicted, values = scored(classes, true)
-    figures = performance(true, predicted, values, classes, folds).as_dict()
+    figures = plain(performance(true, predicted, values, classes, folds))
     pairs, tested = describe_pairs(classes), settings.permutations > 0
     p = {"p_value": 0.001 if tested else None}
     choice = {"components": 2, "c": 1.0, "gamma": 0.5}
@@ -67,7 +73,7 @@ def analysis(classes=CLASSES, n=60, kind="features", settings=None, **changes):
         "target": classes[0],
         "input_kind": kind,
         "simulated": True,
-        "pairs": [names | rates | p for names, rates in zip(pairs, figures["pairs"], strict=True)],
+        "pairs": [pair | p for pair in figures["pairs"]],
         "n_permutations": settings.permutations,
         "chance": 1 / len(classes) if tested else None,
         "repeats": [figures["balanced_accuracy"]],
@@ -84,6 +90,9 @@ def analysis(classes=CLASSES, n=60, kind="features", settings=None, **changes):
         "pattern_fwhm": 8,
         "cluster_threshold": 0.5,
         "n_unlabelled": 0,
+        "n_training_sets": 10,
+        "n_searches_per_permutation": 1,
+        "failed": [],
         "left_out": [],
         "notes": [],
         "settings": settings.model_dump(),
@@ -96,10 +105,14 @@ def analysis(classes=CLASSES, n=60, kind="features", settings=None, **changes):
         {"feature": classes, "weight": np.linspace(-0.5, 1, len(classes)), "consistency": 1}
     )
     pattern, brain = map_pattern()
-    each = {pair["pattern"]: weights if kind == "features" else pattern for pair in pairs}
+    each = {pair.pattern: weights if kind == "features" else pattern for pair in pairs}
     patterns = {"weights": each} if kind == "features" else {"patterns": each, "background": brain}
     return AnalysisContent(
-        metrics, predictions.assign(fold=folds.outer), null if tested else None, groups, **patterns
+        AnalysisMetrics.model_validate(metrics),
+        predictions.assign(fold=folds.outer),
+        null if tested else None,
+        groups,
+        **patterns,
     )
 
 
@@ -118,16 +131,15 @@ def prediction(true, classes=CLASSES, labelled=True, in_training=0, effect=1.0, 
         "counts": {name: int((predicted == index).sum()) for index, name in enumerate(classes)},
         "shift": None,
         "corrected_from": 0,
+        "failed": [],
         "left_out": [],
         "notes": [],
     } | changes
+    summary = PredictionSummary.model_validate(summary)
     if not labelled:
         return PredictionContent(summary, table.drop(columns="true"))
-    figures = performance(true[new], predicted[new], values[new], classes).as_dict()
-    pairs = [names | rates for names, rates in zip(summary["pairs"], figures["pairs"], strict=True)]
-    return PredictionContent(
-        summary, table, figures | summary | {"pairs": pairs, "n_validated": figures["n"]}
-    )
+    figures = performance(true[new], predicted[new], values[new], classes)
+    return PredictionContent(summary, table, ValidationMetrics.of(summary, figures))
 
 
 def quality(folder, n):

@@ -18,9 +18,9 @@ TWO = ("HC", "ARMS")
 @pytest.mark.parametrize("validation", ["k-fold", "leave-one-out", "leave-one-site-out"])
 def test_the_area_under_each_drawn_curve_is_the_reported_auc(validation):
     content = analysis(n=50, settings={"validation": validation})
-    for axes, pair in zip(plot_analysis(content, "roc").axes, content.metrics["pairs"], strict=True):
+    for axes, pair in zip(plot_analysis(content, "roc").axes, content.metrics.pairs, strict=True):
         x, y = axes.lines[0].get_data()
-        assert np.trapezoid(y, x) == pytest.approx(pair["auc"], abs=0.002)
+        assert np.trapezoid(y, x) == pytest.approx(pair.auc.value, abs=0.002)
 
 
 def test_true_classes_are_the_rows_of_the_confusion_matrix():

@@ -25,7 +25,7 @@ def test_a_clear_result_is_stated_without_caution():
     metrics = analysis().metrics
     headline = findings.headline(metrics)
     assert (headline.topic, headline.caution) == ("Better than chance", False)
-    assert f"{metrics['balanced_accuracy']:.1%}" in headline.text
+    assert f"{metrics.balanced_accuracy.value:.1%}" in headline.text
     assert not any(each.caution for each in findings.qualifications(metrics))
 
 
@@ -61,7 +61,7 @@ def test_what_weakens_a_result_is_said(changes, warning):
 
 def test_a_pair_that_was_not_told_apart_is_named():
     content = analysis()
-    content.metrics["pairs"][2]["p_value"] = 0.3
+    content.metrics.pairs[2] = content.metrics.pairs[2].model_copy(update={"p_value": 0.3})
     assert "Not told apart: ARMS-NT vs ARMS-T." in words(analysis_summary(content))
 
 
@@ -74,9 +74,9 @@ def test_the_peak_appears_once_and_labelled():
 def test_the_tables_hold_the_counts_and_rates_of_the_metrics():
     content = analysis()
     text = words(analysis_summary(content))
-    assert "Truly ARMS-T {} {} {}".format(*content.metrics["confusion"][2]) in text
-    assert "False positives {} {} {}".format(*(pair["fp"] for pair in content.metrics["pairs"])) in text
-    first = content.metrics["per_class"][0]
+    assert "Truly ARMS-T {} {} {}".format(*content.metrics.confusion[2]) in text
+    assert "False positives {} {} {}".format(*(pair.fp for pair in content.metrics.pairs)) in text
+    first = content.metrics.per_class[0].model_dump()
     low, high = first["sensitivity_ci"]
     assert f"Sensitivity, % {100 * first['sensitivity']:.1f} ({100 * low:.1f}–{100 * high:.1f})" in text
 
@@ -92,7 +92,7 @@ def test_odd_labels_stay_text_and_fit_the_terminal():
 def test_controls_alone_give_no_balanced_accuracy_and_no_predictive_values():
     content = prediction([0] * 45)
     text = words(prediction_summary(content))
-    assert f"Of 45 people in HC, {content.metrics['confusion'][0][0]} were classified correctly" in text
+    assert f"Of 45 people in HC, {content.metrics.confusion[0][0]} were classified correctly" in text
     assert "The sample lacks ARMS-NT and ARMS-T" in text
     assert text.count("PPV, % n/a n/a n/a NPV, % n/a n/a n/a") == 2
 

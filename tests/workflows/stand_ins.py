@@ -7,7 +7,7 @@ import numpy as np
 
 from armsclf.arrays import Volume
 from armsclf.cohort import Participant
-from armsclf.workflows.execution import Crash
+from armsclf.execution.workers import Crash
 
 
 def write_scan(path, seed):

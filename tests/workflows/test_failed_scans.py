@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import armsclf
-from armsclf.workflows import run
 from armsclf.workflows.participants import ScanState
+from armsclf.workflows.run import study as run
 from tests.workflows.studies import QUICK, rows_of, saved
 
 pytestmark = pytest.mark.xdist_group("maps")
@@ -27,7 +27,7 @@ def study(manifest, tmp_path, monkeypatch):
     states[c] = ScanState(c, None, "unfinished", "fail", "It was cut short.")
     monkeypatch.setattr(run, "process_scans", lambda *_: states)
     monkeypatch.setattr(run, "scan_states", lambda *_: states)
-    monkeypatch.setattr("armsclf.workflows.analysis.analysis_page", lambda *_: "")
+    monkeypatch.setattr("armsclf.workflows.run.analysis.analysis_page", lambda *_: "")
     return saved(rows.rename(columns={"map": "t1w"}), tmp_path / "scans.tsv"), (a, b, c)
 
 

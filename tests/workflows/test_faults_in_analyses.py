@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 import armsclf
-from armsclf.workflows.files import read_json
-from tests.workflows.dask_cluster import dask_cluster
+from armsclf.store.files import read_json
+from tests.execution.dask_cluster import dask_cluster
 from tests.workflows.real_command import Command, file_size_limit, modification_times
 from tests.workflows.studies import feature_rows, saved
 

@@ -13,9 +13,9 @@ import psutil
 import pytest
 
 from armsclf.imaging.simulation import simulate_head
-from armsclf.workflows.environment import ONE_THREAD
-from armsclf.workflows.files import read_tsv, write_json
-from tests.workflows.dask_cluster import dask_cluster
+from armsclf.store.files import read_tsv, write_json
+from armsclf.threads import ONE_THREAD
+from tests.execution.dask_cluster import dask_cluster
 from tests.workflows.real_command import Command, file_size_limit, modification_times
 from tests.workflows.studies import feature_rows, saved
 from tests.workflows.waiting import is_gone, wait_until
@@ -121,7 +121,7 @@ def test_a_rerun_starts_no_worker_and_loads_no_heavy_library(bids, unbroken, out
     shutil.copytree(unbroken, out)
     messages = process(bids, out, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).finish(0).messages
     imported = [line.rpartition("|")[2].strip() for line in messages.splitlines()]
-    assert imported.count("armsclf.workflows.processes") == 1
+    assert imported.count("armsclf.execution.processes") == 1
     assert not {"ants", "numba", "nilearn", "sklearn"} & set(imported)
 
 

@@ -15,10 +15,10 @@ from armsclf import imaging
 from armsclf.cohort import read_volume
 from armsclf.errors import InputError, ScanError
 from armsclf.settings.imaging import ImagingSettings
-from armsclf.workflows import hashes, scan_records
-from armsclf.workflows.files import read_json, read_tsv
-from armsclf.workflows.participants import not_ready_message, process_scans, scan_states
-from armsclf.workflows.quality import refresh_qc
+from armsclf.store import hashes
+from armsclf.store import scans as scan_records
+from armsclf.store.files import read_json, read_tsv
+from armsclf.workflows.participants import not_ready_message, process_scans, refresh_qc, scan_states
 from tests.workflows.stand_ins import InProcessWorkers, InstantImaging, person, write_scan
 
 SETTINGS = ImagingSettings(resolution=4)

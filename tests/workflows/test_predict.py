@@ -10,8 +10,8 @@ from nibabel.affines import apply_affine
 from scipy.ndimage import gaussian_filter
 
 import armsclf
-from armsclf.workflows.saved_model import load_model
-from armsclf.workflows.simulated import LOSS_CENTRES_MM
+from armsclf.store.classifier import load_model
+from armsclf.workflows.simulate import LOSS_CENTRES_MM
 from tests.workflows.studies import QUICK, feature_rows, rows_of, saved, with_changed_maps
 
 pytestmark = pytest.mark.xdist_group("maps")

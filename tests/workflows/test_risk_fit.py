@@ -9,7 +9,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import armsclf
 from armsclf.cli import main
-from armsclf.workflows.files import read_json
+from armsclf.store.files import read_json
 from tests.workflows.risk_tables import FIT, clinical_rows, with_cell, without_figures  # noqa: F401
 from tests.workflows.studies import saved
 

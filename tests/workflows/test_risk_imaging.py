@@ -8,7 +8,7 @@ import pytest
 from scipy.special import logit
 
 import armsclf
-from armsclf.workflows.files import read_tsv, write_tsv
+from armsclf.store.files import read_tsv, write_tsv
 from tests.workflows.risk_tables import with_cell, without_figures  # noqa: F401
 from tests.workflows.studies import QUICK, feature_rows, saved
 

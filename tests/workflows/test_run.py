@@ -10,8 +10,8 @@ from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
 import armsclf
 from armsclf.cli import main
-from armsclf.workflows.files import read_tsv
-from armsclf.workflows.simulated import LOSS_CENTRES_MM, LOSS_RADIUS_MM
+from armsclf.store.files import read_tsv
+from armsclf.workflows.simulate import LOSS_CENTRES_MM, LOSS_RADIUS_MM
 from tests.workflows.studies import QUICK, feature_rows, rows_of, saved
 
 pytestmark = pytest.mark.xdist_group("maps")
@@ -197,6 +197,6 @@ def test_splits_that_are_spread_over_workers_give_the_same_accuracies(tmp_path, 
         {"features": "f*", "permutations": 0},
     )
     here = armsclf.run(table, tmp_path / "here", **settings).analysis.metrics["repeats"]
-    monkeypatch.setattr("armsclf.workflows.analysis._FEWEST_PEOPLE_WORTH_WORKERS", 0)
+    monkeypatch.setattr("armsclf.workflows.run.analysis._FEWEST_PEOPLE_WORTH_WORKERS", 0)
     assert armsclf.run(table, tmp_path / "there", jobs=2, **settings).analysis.metrics["repeats"] == here
     assert len(set(here)) > 1

@@ -1,12 +1,12 @@
 """What a risk report is made from."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
 from armsclf.arrays import Booleans
-from armsclf.odds import Candidate, Combinations, RiskModel, Risks
+from armsclf.odds import CandidatePredictor, Combinations, RiskModel, Risks
+from armsclf.store.risk_metrics import RiskApplyMetrics, RiskFitMetrics, RiskPerformance, RiskRun
 
 HELD_OUT = "cross-validated"
 APPARENT = "apparent"
@@ -16,20 +16,30 @@ APPARENT = "apparent"
 class RiskContent:
     """`risks` are those that `metrics` assess, for the people of `events`; without outcomes, everyone's."""
 
-    metrics: dict[str, Any]
+    metrics: RiskRun
     model: RiskModel
     tables: dict[str, pd.DataFrame]
     risks: Risks
     events: Booleans | None
-    candidates: tuple[Candidate, ...] = ()
+    candidates: tuple[CandidatePredictor, ...] = ()
     combinations: Combinations | None = None
 
     @property
     def is_fit(self) -> bool:
-        return "predictors" in self.tables
+        return isinstance(self.metrics, RiskFitMetrics)
+
+    @property
+    def is_same_people(self) -> bool:
+        return isinstance(self.metrics, RiskApplyMetrics) and self.metrics.same_people
+
+    @property
+    def performance(self) -> RiskPerformance:
+        """Only where there are `events`."""
+        assert isinstance(self.metrics, RiskPerformance)
+        return self.metrics
 
     @property
     def kind_of_estimate(self) -> str:
         if self.is_fit:
             return "Cross-validated"
-        return "In-sample" if self.metrics.get("same_people") else "External"
+        return "In-sample" if self.is_same_people else "External"

@@ -87,8 +87,8 @@ def roc_figure(content: RiskContent, events: Booleans) -> Figure:
         axes.plot(*mean_roc(evidence, events, folds), linestyle=style)[0]
         for evidence, style in zip(risks.evidence.T, styles, strict=True)
     ]
-    names = fitted_labels([f"{'+ ' * bool(index)}{name}" for index, name in enumerate(risks.stages)], lines=1)
-    aucs = [number(stage["auc"]) for stage in content.metrics["stages"]]
+    names = fitted_labels([risks.stages[0], *(f"+ {name}" for name in risks.stages[1:])], lines=1)
+    aucs = [number(stage.auc.value) for stage in content.performance.stages]
     legend(
         axes, lines, [f"{name}, AUC {auc}" for name, auc in zip(names, aucs, strict=True)], loc="lower right"
     )
@@ -130,25 +130,27 @@ def predictor_figure(content: RiskContent, events: Booleans) -> Figure:
 
 @figure_style()
 def calibration_figure(content: RiskContent) -> Figure:
-    bins = content.metrics["calibration"]["bins"]
-    predicted, observed = (np.array([one[key] for one in bins]) for key in ("predicted", "observed"))
+    bins = content.performance.calibration.bins
+    predicted, observed = [one.predicted for one in bins], [one.observed.value for one in bins]
     figure, axes = _square("Predicted probability", "Share with the event")
-    axes.vlines(predicted, *np.transpose([one["observed_ci"] for one in bins]), linewidth=0.7)
+    axes.vlines(
+        predicted, [one.observed.low for one in bins], [one.observed.high for one in bins], linewidth=0.7
+    )
     axes.plot(predicted, observed, "o")
     return figure
 
 
 @figure_style()
 def decision_figure(content: RiskContent) -> Figure:
-    curve = content.metrics["decision_curve"]
+    curve = content.performance.decision_curve
     figure = new_figure(SINGLE_COLUMN, 3.1)
     axes = figure.subplots()
     lines = [
-        *axes.plot(curve["thresholds"], curve["net_benefit"], zorder=3),
-        *axes.plot(curve["thresholds"], curve["treat_all"], color=GREY, linestyle="--"),
+        *axes.plot(curve.thresholds, curve.net_benefit, zorder=3),
+        *axes.plot(curve.thresholds, curve.treat_all, color=GREY, linestyle="--"),
         axes.axhline(0, color=INK, linewidth=0.6),
     ]
-    top = max(curve["treat_all"][0], *curve["net_benefit"], 0.01)
+    top = max(curve.treat_all[0], *curve.net_benefit, 0.01)
     axes.set(xlim=(0, 1), ylim=(-0.35 * top, 1.1 * top), xlabel="Threshold probability", ylabel="Net benefit")
     legend(axes, lines, ["Act on the model", "Act on everyone", "Act on nobody"], loc="upper right")
     return figure

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from armsclf.odds import RiskModel
+from armsclf.odds.bayes import DECIMALS, LARGEST_LOG_ODDS
 from armsclf.odds.fitting import INNER_FOLDS
 from armsclf.odds.imaging import LARGEST_Z
-from armsclf.odds.ratios import DECIMALS, LARGEST_LOG_ODDS
 from armsclf.report.page import render_page
 from armsclf.report.risk import findings
 from armsclf.report.risk.content import RiskContent
@@ -24,7 +24,7 @@ def risk_page(content: RiskContent, folder: Path | None = None) -> str:
     return render_page(
         "risk.html",
         title=findings.title(content),
-        simulated=content.metrics["simulated"],
+        simulated=content.metrics.simulated,
         content=content,
         metrics=content.metrics,
         model=content.model,
@@ -33,7 +33,7 @@ def risk_page(content: RiskContent, folder: Path | None = None) -> str:
         qualifications=findings.qualifications(content),
         tables=page_tables(content),
         pictures={
-            name: publish(draw(), name, folder, content.metrics["simulated"])
+            name: publish(draw(), name, folder, content.metrics.simulated)
             for name, draw in risk_figures(content).items()
         },
         most={"lines": MOST_LINES, "ratios": MOST_RATIOS, "curves": MOST_CURVES},

@@ -1,54 +1,62 @@
 """The risk model's tables, as text that a page or a terminal lays out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from armsclf.arrays import Floats
+from armsclf.odds.assessment import StageGain
 from armsclf.report.formats import interval, number, p_value, percent, percent_interval
 from armsclf.report.risk.content import APPARENT, HELD_OUT, RiskContent
-from armsclf.report.tables import Cell, Table
+from armsclf.report.tables import Cell, TextTable
+from armsclf.stats.estimates import Estimate
+from armsclf.store.risk_metrics import RiskFitMetrics, RiskPerformance
 
 MOST_ROWS = 200
-Record = Mapping[str, Any]
+Row = Mapping[str, Any]
 _RATES = {"sensitivity": "Sensitivity, %", "specificity": "Specificity, %", "ppv": "PPV, %", "npv": "NPV, %"}
 _RATIOS = {"lr_positive": "LR+", "lr_negative": "LR−"}
 
 
-def page_tables(content: RiskContent) -> dict[str, Table]:
+def page_tables(content: RiskContent) -> dict[str, TextTable]:
     tables = {"model": model_table(content)}
     if content.events is not None:
-        tables |= {"stages": stage_table(content), "groups": _group_table(content.metrics)}
-        if content.metrics["imaging"]:
-            tables["imaging"] = _imaging_table(content.metrics["imaging"])
-    if content.is_fit:
+        tables |= {"stages": stage_table(content), "groups": _group_table(content.performance)}
+        if content.performance.imaging:
+            tables["imaging"] = _imaging_table(content.performance.imaging)
+    if isinstance(fit := content.metrics, RiskFitMetrics):
         return tables | {
             "predictors": _predictor_table(content),
-            "held_out": _combination_table(content, HELD_OUT),
-            "apparent": _combination_table(content, APPARENT),
+            "held_out": _combination_table(content, HELD_OUT, fit.settings.specificity),
+            "apparent": _combination_table(content, APPARENT, fit.settings.specificity),
             "comparisons": _comparison_table(content),
         }
-    if rates := content.metrics.get("at_threshold"):
-        title = f"At the model's threshold of {percent(content.metrics['threshold'])}"
-        tables["threshold"] = Table(
-            title, [*_RATES.values(), *_RATIOS.values()], [("All stages", _test_cells(rates))]
+    if content.events is not None and (rates := content.performance.at_threshold):
+        title = f"At the model's threshold of {percent(content.performance.threshold)}"
+        tables["threshold"] = TextTable(
+            title,
+            [*_RATES.values(), *_RATIOS.values()],
+            [("All stages", _test_cells(partial(getattr, rates)))],
         )
     return tables | {"people": _people_table(content)}
 
 
-def stage_table(content: RiskContent) -> Table:
+def stage_table(content: RiskContent) -> TextTable:
     rows = [
         (
-            stage["name"],
-            [_number(stage, "auc"), Cell(number(stage["brier"], 3)), Cell(f"{stage['n_tested']:,}")],
+            stage.name,
+            [_number(stage.auc), Cell(number(stage.brier, 3)), Cell(f"{stage.n_tested:,}")],
         )
-        for stage in content.metrics["stages"]
+        for stage in content.performance.stages
     ]
-    return Table(f"{content.kind_of_estimate}, after each stage", ["AUC", "Brier score", "Sent to it"], rows)
+    return TextTable(
+        f"{content.kind_of_estimate}, after each stage", ["AUC", "Brier score", "Sent to it"], rows
+    )
 
 
-def model_table(content: RiskContent) -> Table:
+def model_table(content: RiskContent) -> TextTable:
     rows = [
         (one.name, [Cell(stage.name), Cell(one.definition), *_ratio_cells(stage.log_ratios(one))])
         for stage in content.model.stages
@@ -57,21 +65,23 @@ def model_table(content: RiskContent) -> Table:
     if (imaging := content.model.imaging) and imaging.extremes.any():
         definition = "continuous, at most" if imaging.kind == "continuous" else "decision value > 0"
         rows.append(("scan", [Cell("imaging"), Cell(definition), *_ratio_cells(imaging.extremes)]))
-    return Table("The ratios that the model multiplies", ["Stage", "Positive if", *_RATIOS.values()], rows)
+    return TextTable(
+        "The ratios that the model multiplies", ["Stage", "Positive if", *_RATIOS.values()], rows
+    )
 
 
-def _predictor_table(content: RiskContent) -> Table:
+def _predictor_table(content: RiskContent) -> TextTable:
     rows = [
         (
             row["predictor"],
             [
                 Cell("yes" if row["selected"] else "no", f"{percent(row['selection_rate'], 0)} of folds"),
                 Cell(row["positive_result"] if isinstance(row["positive_result"], str) else ""),
-                _number(row, "auc"),
+                _number(_estimate(row, "auc")),
                 Cell(p_value(row["p_value"])),
-                _percent(row, "sensitivity"),
-                _percent(row, "specificity"),
-                *(_number(row, key) for key in _RATIOS),
+                _percent(_estimate(row, "sensitivity")),
+                _percent(_estimate(row, "specificity")),
+                *(_number(_estimate(row, key)) for key in _RATIOS),
                 Cell(f"{row['n_missing']:,}"),
             ],
         )
@@ -88,51 +98,51 @@ def _predictor_table(content: RiskContent) -> Table:
         "LR−",
         "Missing",
     ]
-    return Table("Each candidate, in-sample", columns, rows)
+    return TextTable("Each candidate, in-sample", columns, rows)
 
 
-def _combination_table(content: RiskContent, estimate: str) -> Table:
+def _combination_table(content: RiskContent, estimate: str, specificity: float) -> TextTable:
     frame, in_sample = content.tables["combinations"], estimate == APPARENT
     rows = [
         (
             row["stages"],
             [
-                _number(row, "auc"),
+                _number(_estimate(row, "auc")),
                 *([Cell(percent(row["threshold"]))] if in_sample else []),
-                *_test_cells(row),
-                _percent(row, "sensitivity_at_specificity"),
+                *_test_cells(partial(_estimate, row)),
+                _percent(_estimate(row, "sensitivity_at_specificity")),
             ],
         )
         for row in frame[frame["estimate"] == estimate].to_dict("records")
     ]
-    fixed = f"Sensitivity at {100 * content.metrics['settings']['specificity']:g}% specificity"
+    fixed = f"Sensitivity at {100 * specificity:g}% specificity"
     columns = ["AUC", *(["Threshold"] if in_sample else []), *_RATES.values(), *_RATIOS.values(), fixed]
-    return Table("In-sample, and so optimistic" if in_sample else "Cross-validated", columns, rows)
+    return TextTable("In-sample, and so optimistic" if in_sample else "Cross-validated", columns, rows)
 
 
-def _comparison_table(content: RiskContent) -> Table:
+def _comparison_table(content: RiskContent) -> TextTable:
     frame, everything = content.tables["comparisons"], " + ".join(content.risks.stages)
     rows = [
-        (row["first"], [_number(row, "difference"), Cell(p_value(row["p_value"]))])
+        (row["first"], [_number(_estimate(row, "difference")), Cell(p_value(row["p_value"]))])
         for row in frame[(frame["estimate"] == HELD_OUT) & (frame["second"] == everything)].to_dict("records")
     ]
-    return Table("Fewer stages against all, cross-validated", ["AUC difference", "DeLong p"], rows)
+    return TextTable("Fewer stages against all, cross-validated", ["AUC difference", "DeLong p"], rows)
 
 
-def _group_table(metrics: Record) -> Table:
+def _group_table(metrics: RiskPerformance) -> TextTable:
     rows = [
         (
-            groups[0]["name"].capitalize(),
-            [cell for one in groups for cell in (Cell(f"{one['n']:,}"), _percent(one, "rate"))],
+            groups[0].name.capitalize(),
+            [cell for one in groups for cell in (Cell(f"{one.n:,}"), _percent(one.rate))],
         )
-        for groups in zip(metrics["risk_groups"], metrics["staged"]["risk_groups"], strict=True)
+        for groups in zip(metrics.risk_groups, metrics.staged.risk_groups, strict=True)
     ]
     columns = ["People, all stages", "Had the event, %", "People, staged testing", "Had the event, %"]
-    return Table("Risk groups", columns, rows)
+    return TextTable("Risk groups", columns, rows)
 
 
-def _imaging_table(gains: Record) -> Table:
-    both = gains["everyone"], gains["still_open"]
+def _imaging_table(gains: StageGain) -> TextTable:
+    both = gains.everyone, gains.still_open
     counts = {"n": "People", "events": "With the event"}
     aucs = {
         "auc_before": "AUC before the scan",
@@ -142,15 +152,15 @@ def _imaging_table(gains: Record) -> Table:
     losses = {"brier_change": "Change in Brier score", "log_loss_change": "Change in log loss"}
     moves = {"settled_rightly": "Open risks settled rightly", "settled_wrongly": "Open risks settled wrongly"}
     rows = [
-        *((label, [Cell(f"{one[key]:,}") for one in both]) for key, label in counts.items()),
-        *((label, [_number(one, key) for one in both]) for key, label in aucs.items()),
-        *((label, [_number(one, key, 3) for one in both]) for key, label in losses.items()),
-        *((label, [Cell(f"{one[key]:,}") for one in both]) for key, label in moves.items()),
+        *((label, [Cell(f"{getattr(one, key):,}") for one in both]) for key, label in counts.items()),
+        *((label, [_number(getattr(one, key)) for one in both]) for key, label in aucs.items()),
+        *((label, [_number(getattr(one, key), 3) for one in both]) for key, label in losses.items()),
+        *((label, [Cell(f"{getattr(one, key):,}") for one in both]) for key, label in moves.items()),
     ]
-    return Table("What the scan adds", ["Everyone scanned", "Risk still open"], rows)
+    return TextTable("What the scan adds", ["Everyone scanned", "Risk still open"], rows)
 
 
-def _people_table(content: RiskContent) -> Table:
+def _people_table(content: RiskContent) -> TextTable:
     frame, stages = content.tables["probabilities"], content.risks.stages
     rows = [
         (
@@ -165,26 +175,26 @@ def _people_table(content: RiskContent) -> Table:
         for row in frame.head(MOST_ROWS).to_dict("records")
     ]
     title = "Each person" if len(frame) <= MOST_ROWS else f"The first {MOST_ROWS} people of probabilities.tsv"
-    return Table(
+    return TextTable(
         title, [*(f"After {stage}" for stage in stages), "Risk", "Next stage", "Results missing"], rows
     )
 
 
-def _test_cells(record: Record) -> list[Cell]:
-    return [*(_percent(record, key) for key in _RATES), *(_number(record, key) for key in _RATIOS)]
+def _test_cells(estimate: Callable[[str], Estimate]) -> list[Cell]:
+    return [*(_percent(estimate(key)) for key in _RATES), *(_number(estimate(key)) for key in _RATIOS)]
 
 
 def _ratio_cells(log_ratios: Floats) -> list[Cell]:
     return [Cell(number(ratio) if ratio >= 0.1 else f"{ratio:.2g}") for ratio in np.exp(log_ratios)]
 
 
-def _bounds(record: Record, key: str) -> Any:
-    return record[f"{key}_ci"] if f"{key}_ci" in record else (record[f"{key}_low"], record[f"{key}_high"])
+def _estimate(row: Row, key: str) -> Estimate:
+    return Estimate(row[key], row[f"{key}_low"], row[f"{key}_high"])
 
 
-def _number(record: Record, key: str, digits: int = 2) -> Cell:
-    return Cell(number(record[key], digits), interval(_bounds(record, key), digits))
+def _number(estimate: Estimate, digits: int = 2) -> Cell:
+    return Cell(number(estimate.value, digits), interval(estimate.bounds, digits))
 
 
-def _percent(record: Record, key: str) -> Cell:
-    return Cell(percent(record[key], sign=""), percent_interval(_bounds(record, key), 0, sign=""))
+def _percent(share: Estimate) -> Cell:
+    return Cell(percent(share.value, sign=""), percent_interval(share.bounds, 0, sign=""))

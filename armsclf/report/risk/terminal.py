@@ -16,12 +16,12 @@ def risk_summary(content: RiskContent, report: Path) -> RenderableType:
     metrics = content.metrics
     stages = [] if content.events is None else [stage_table(content)]
     return Group(
-        heading_text(findings.title(content), findings.sample_line(content), metrics["simulated"]),
+        heading_text(findings.title(content), findings.sample_line(content), metrics.simulated),
         *(
             part
             for table in stages
             for part in (Text(f"{table.title} (95% CI)", "bold"), table_grid(table), Text())
         ),
-        *statement_lines(findings.headline(content), findings.qualifications(content), metrics["notes"]),
+        *statement_lines(findings.headline(content), findings.qualifications(content), metrics.notes),
         Text(f"\nReport: {printable(str(report))}", overflow="fold"),
     )

@@ -9,16 +9,19 @@ import numpy as np
 import pandas as pd
 
 from armsclf import odds
-from armsclf.arrays import Booleans
 from armsclf.cohort import People, read_people
 from armsclf.errors import InputError, Problems, did_you_mean, listing
 from armsclf.report.formats import counted
 from armsclf.report.risk import RiskContent
 from armsclf.settings.risk import RiskApplySettings
-from armsclf.workflows.files import plain, refuse_unusable_folder
-from armsclf.workflows.provenance import content_hash, provenance
+from armsclf.store.dataset import is_simulated
+from armsclf.store.files import refuse_unusable_folder
+from armsclf.store.hashes import content_hash
+from armsclf.store.metrics import left_out_records
+from armsclf.store.provenance import provenance
+from armsclf.store.risk_metrics import RiskApplyMetrics, RiskValidationMetrics
+from armsclf.store.risk_model import MODEL_NAME, read_model
 from armsclf.workflows.risk import tables
-from armsclf.workflows.risk.model_file import MODEL_NAME, read_model
 from armsclf.workflows.risk.outcomes import (
     Outcomes,
     by_horizon,
@@ -30,7 +33,6 @@ from armsclf.workflows.risk.overlap import clinical_log_ratios, fitted_before
 from armsclf.workflows.risk.results import RiskApplyResult
 from armsclf.workflows.risk.scans import PREDICT_FILES, read_predictions
 from armsclf.workflows.risk.writing import table_inputs, write_results
-from armsclf.workflows.simulated import is_simulated
 
 
 def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings) -> RiskApplyResult:
@@ -57,40 +59,36 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
     probabilities = tables.probability_table(people.ids, prediction.risks).join(
         tables.advice_table(prediction)
     )
-    metrics = {
-        "n": len(people),
-        "prior": local.prior,
-        "model_prior": saved.prior,
-        "left_out": [],
-        "notes": notes,
-    }
     if scans is not None:
         probabilities = probabilities.join(_scan_columns(scans, notes))
-    risks, events = prediction.risks, None
+    same_people = False
     if outcomes is not None:
         probabilities["outcome"] = outcomes.events.reindex(people.ids).astype("Int64").array
         complete = findings.shape[1] == sum(len(stage.informative) for stage in saved.stages)
-        ratios = pd.Series(clinical_log_ratios(risks, saved), findings.index) if complete else None
+        ratios = pd.Series(clinical_log_ratios(prediction.risks, saved), findings.index) if complete else None
         fitted_on = fitted_before(outcomes, ratios, model, saved, notes)
-        metrics["same_people"] = bool(fitted_on) and outcomes.cohort_hash == saved.cohort_hash
-        if not metrics["same_people"]:
+        same_people = bool(fitted_on) and outcomes.cohort_hash == saved.cohort_hash
+        if not same_people:
             outcomes = outcomes.without(dict.fromkeys(fitted_on, "the model was fitted on this person"))
         outcomes = _without_training_scans(outcomes, scans)
-        metrics["left_out"] = outcomes.left_out_records
-        if odds.has_both(outcomes.events.to_numpy()):
-            validated = probabilities["participant_id"].isin(outcomes.ids).to_numpy()
-            risks, events = risks.take(validated), outcomes.events.to_numpy()
-            if follow_up := outcomes.follow_up:
-                risks = replace(risks, event_weight=follow_up.event_weight(events))
-            scanned = None if scans is None else scans["value"].notna().to_numpy()[validated]
-            metrics |= _validation(risks, outcomes, local, scanned)
-        else:
+        if not odds.has_both(outcomes.events.to_numpy()):
             notes.append("There is no validation: without the training people, an outcome is lacking.")
 
-    metrics |= {"simulated": saved.simulated or is_simulated(table), "settings": settings.model_dump()}
-    content = RiskContent(plain(metrics), local, {"probabilities": probabilities}, risks, events)
+    metrics = RiskApplyMetrics(
+        n=len(people),
+        prior=local.prior,
+        model_prior=saved.prior,
+        same_people=same_people,
+        left_out=left_out_records(outcomes.left_out if outcomes else {}),
+        notes=notes,
+        simulated=saved.simulated or is_simulated(table),
+        settings=settings,
+    )
+    content = RiskContent(metrics, local, {"probabilities": probabilities}, prediction.risks, None)
+    if outcomes is not None and odds.has_both(outcomes.events.to_numpy()):
+        content = _validated(content, outcomes)
     inputs = table_inputs(table, people, [*findings, settings.outcome, settings.follow_up]) | {"model": model}
-    inputs["left out"] = content_hash([metrics["left_out"], notes])
+    inputs["left out"] = content_hash([metrics.left_out, notes])
     if settings.imaging:
         inputs |= {f"imaging {name}": settings.imaging / name for name in PREDICT_FILES}
     return RiskApplyResult(
@@ -208,20 +206,28 @@ def _without_training_scans(outcomes: Outcomes, scans: pd.DataFrame | None) -> O
     return outcomes.without(dict.fromkeys(trained, "the SVM was trained on this person's scan"))
 
 
-def _validation(
-    risks: odds.Risks, outcomes: Outcomes, model: odds.RiskModel, scanned: Booleans | None
-) -> dict[str, Any]:
-    events, evidence = outcomes.events.to_numpy(), risks.evidence[:, -1]
-    threshold = math.log(model.threshold_ratio) if model.threshold_ratio else None
-    counts = None if threshold is None else odds.Counts.of(evidence > threshold, events)
-    at_threshold = counts and odds.accuracy(counts, event_weight=risks.event_weight)
-    gains = None if scanned is None else odds.gain_of_last_stage(risks, events, scanned)
-    return {
-        **odds.as_record(odds.assess(risks, events)),
-        "n_validated": len(events),
-        "n_events": int(events.sum()),
-        "kaplan_meier": outcomes.kaplan_meier,
-        "threshold": None if threshold is None else float(odds.posterior(model.prior, threshold)),
-        "at_threshold": odds.as_record(at_threshold),
-        "imaging": odds.as_record(gains),
-    }
+def _validated(content: RiskContent, outcomes: Outcomes) -> RiskContent:
+    model, table = content.model, content.tables["probabilities"]
+    counted = table["participant_id"].isin(outcomes.ids).to_numpy()
+    risks, events = content.risks.take(counted), outcomes.events.to_numpy()
+    if follow_up := outcomes.follow_up:
+        risks = replace(risks, event_weight=follow_up.event_weight(events))
+    threshold = at_threshold = gains = None
+    if model.threshold_ratio:
+        log_ratio = math.log(model.threshold_ratio)
+        threshold = float(odds.posterior(model.prior, log_ratio))
+        counts = odds.Counts.of(risks.evidence[:, -1] > log_ratio, events)
+        at_threshold = odds.accuracy(counts, event_weight=risks.event_weight)
+    if "scanned" in table:
+        gains = odds.gain_of_last_stage(risks, events, table["scanned"].to_numpy()[counted])
+    metrics = RiskValidationMetrics(
+        **dict(content.metrics),
+        **dict(odds.assess(risks, events)),
+        n_validated=len(events),
+        n_events=int(events.sum()),
+        kaplan_meier=outcomes.kaplan_meier,
+        threshold=threshold,
+        at_threshold=at_threshold,
+        imaging=gains,
+    )
+    return replace(content, metrics=metrics, risks=risks, events=events)

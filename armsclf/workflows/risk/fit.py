@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,11 @@ from armsclf.cohort import People, read_people
 from armsclf.errors import InputError, Problems, listing
 from armsclf.report.risk import APPARENT, HELD_OUT, RiskContent
 from armsclf.settings.risk import RiskFitSettings
-from armsclf.workflows.files import plain, refuse_unusable_folder
-from armsclf.workflows.provenance import provenance
+from armsclf.store.dataset import is_simulated
+from armsclf.store.files import plain, refuse_unusable_folder
+from armsclf.store.metrics import left_out_records
+from armsclf.store.provenance import provenance
+from armsclf.store.risk_metrics import RiskFitMetrics, Yardstick
 from armsclf.workflows.risk import tables
 from armsclf.workflows.risk.outcomes import Outcomes, by_horizon, read_outcomes, require_both
 from armsclf.workflows.risk.overlap import clinical_log_ratios
@@ -22,7 +24,6 @@ from armsclf.workflows.risk.results import RiskFitResult
 from armsclf.workflows.risk.scans import ANALYSIS_FILES, Analysis, read_analysis
 from armsclf.workflows.risk.stages import read_candidates
 from armsclf.workflows.risk.writing import table_inputs, write_results
-from armsclf.workflows.simulated import is_simulated
 
 _LEAST_OF_EACH_OUTCOME = 3
 
@@ -45,12 +46,11 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
 
     validation = odds.cross_validate_odds(study.sample, settings, study.scans)
     held_out, apparent = validation.held_out.risks(), validation.apparent.risks()
-    ridge = odds.ridge_risks(study.sample, settings, validation.splits, study.scans)
     combinations = {
         HELD_OUT: odds.assess_combinations(validation.held_out, settings),
         APPARENT: odds.assess_combinations(validation.apparent, settings),
     }
-    simulated = is_simulated(table) or bool(study.analysis and study.analysis.metrics.get("simulated"))
+    simulated = is_simulated(table) or bool(study.analysis and study.analysis.metrics.simulated)
     model = _saved_model(validation.fit, study, simulated)
 
     probabilities = tables.probability_table(study.outcomes.ids, held_out).join(
@@ -70,14 +70,9 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
         "combinations": tables.combination_table(combinations),
         "comparisons": tables.comparison_table(combinations),
     }
-    metrics = (
-        _performance(study, held_out, apparent, ridge)
-        | _at_threshold(*(one.each[-1] for one in combinations.values()))
-        | _description(study, validation, model)
-        | {"simulated": simulated, "settings": settings.model_dump()}
-    )
+    metrics = _metrics(study, validation, combinations, model, settings)
     content = RiskContent(
-        plain(metrics), model, frames, held_out, events, study.sample.candidates, combinations[HELD_OUT]
+        metrics, model, frames, held_out, events, study.sample.candidates, combinations[HELD_OUT]
     )
     made = provenance("risk fit", settings, _inputs(table, people, study, settings))
     return RiskFitResult(out, content, write_results(out, content, made))
@@ -125,7 +120,7 @@ def _families(
     people: People, settings: RiskFitSettings, analysis: Analysis | None, scans: odds.Scans | None
 ) -> Integers | None:
     """A number for each family, from --family or else as the analysis had them."""
-    inherited = analysis.metrics.get("settings", {}).get("family") if analysis else None
+    inherited = analysis.metrics.settings.family if analysis else None
     if name := settings.family or (inherited and people.find(inherited)):
         labels = people.text(people.resolve(name, "--family"))
     elif analysis and "family" in analysis.predictions:
@@ -142,7 +137,7 @@ def _families(
     return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
 
 
-def _saved_model(fit: odds.Fit, study: _Study, simulated: bool) -> odds.RiskModel:
+def _saved_model(fit: odds.OddsFit, study: _Study, simulated: bool) -> odds.RiskModel:
     model, outcomes = fit.model(), study.outcomes
     return model.model_copy(
         update={
@@ -156,57 +151,57 @@ def _saved_model(fit: odds.Fit, study: _Study, simulated: bool) -> odds.RiskMode
     )
 
 
-def _performance(
-    study: _Study, held_out: odds.Risks, apparent: odds.Risks, ridge: odds.Risks
-) -> dict[str, Any]:
-    events = study.sample.events
-    in_sample, yardstick = (odds.as_record(odds.assess(risks, events)) for risks in (apparent, ridge))
-    gains = odds.gain_of_last_stage(held_out, events, ~np.isnan(study.scans.values)) if study.scans else None
-    return {
-        **odds.as_record(odds.assess(held_out, events)),
-        "apparent_auc": in_sample["auc"],
-        "apparent_auc_ci": in_sample["auc_ci"],
-        "apparent": in_sample,
-        "ridge": {key: yardstick[key] for key in ("auc", "auc_ci", "brier", "log_loss", "calibration")}
-        | {"against_odds_model": odds.as_record(odds.gain(held_out, ridge, events))},
-        "imaging": odds.as_record(gains),
-        "classifier": study.analysis and study.analysis.own_test,
-    }
-
-
-def _at_threshold(held_out: odds.Combination, apparent: odds.Combination) -> dict[str, Any]:
-    record = odds.as_record(held_out)
-    keys = ("at_threshold", "sensitivity_at_specificity", "sensitivity_at_specificity_ci")
-    return {key: record[key] for key in keys} | {"threshold": apparent.threshold}
-
-
-def _description(study: _Study, validation: odds.Validation, model: odds.RiskModel) -> dict[str, Any]:
+def _metrics(
+    study: _Study,
+    validation: odds.Validation,
+    combinations: dict[str, odds.Combinations],
+    model: odds.RiskModel,
+    settings: RiskFitSettings,
+) -> RiskFitMetrics:
     events, candidates = study.sample.events, study.sample.candidates
+    held_out, in_sample = validation.held_out.risks(), odds.assess(validation.apparent.risks(), events)
+    ridge = odds.ridge_risks(study.sample, settings, validation.splits, study.scans)
+    all_stages = combinations[HELD_OUT].each[-1]
     fewer = int(min(events.sum(), (~events).sum()))
     n_selected = sum(finding.selected for finding in validation.fit.findings)
     missing = np.array([np.isnan(one.values) for one in candidates]).reshape(len(candidates), len(events))
-    return {
-        "n": len(events),
-        "n_events": int(events.sum()),
-        "n_folds": len(np.unique(validation.folds)),
-        "families": study.sample.families is not None,
-        "prior": model.prior,
-        "kaplan_meier": study.outcomes.kaplan_meier,
-        "n_candidates": len(candidates),
-        "n_selected": n_selected,
-        "events_per_candidate": fewer / len(candidates) if candidates else None,
-        "events_per_predictor": fewer / n_selected if n_selected else None,
-        "n_incomplete": int(missing.any(axis=0).sum()),
-        "missing": {
+    return RiskFitMetrics(
+        **dict(odds.assess(held_out, events)),
+        apparent_auc=in_sample.auc,
+        apparent=in_sample,
+        ridge=Yardstick(
+            **dict(odds.assess(ridge, events)), against_odds_model=odds.gain(held_out, ridge, events)
+        ),
+        imaging=odds.gain_of_last_stage(held_out, events, ~np.isnan(study.scans.values))
+        if study.scans
+        else None,
+        classifier=study.analysis.own_test if study.analysis else None,
+        threshold=plain(combinations[APPARENT].each[-1].threshold),
+        at_threshold=all_stages.at_threshold,
+        sensitivity_at_specificity=all_stages.sensitivity_at_specificity,
+        n=len(events),
+        n_events=int(events.sum()),
+        n_folds=len(np.unique(validation.folds)),
+        families=study.sample.families is not None,
+        prior=model.prior,
+        kaplan_meier=study.outcomes.kaplan_meier,
+        n_candidates=len(candidates),
+        n_selected=n_selected,
+        events_per_candidate=fewer / len(candidates) if candidates else None,
+        events_per_predictor=fewer / n_selected if n_selected else None,
+        n_incomplete=int(missing.any(axis=0).sum()),
+        missing={
             one.name: int(gaps.sum()) for one, gaps in zip(candidates, missing, strict=True) if gaps.any()
         },
-        "left_out": study.outcomes.left_out_records,
-        "notes": study.notes,
-    }
+        left_out=left_out_records(study.outcomes.left_out),
+        notes=study.notes,
+        simulated=model.simulated,
+        settings=settings,
+    )
 
 
 def _inputs(table: Path, people: People, study: _Study, settings: RiskFitSettings) -> dict[str, Path | str]:
-    family = study.analysis.metrics.get("settings", {}).get("family") if study.analysis else None
+    family = study.analysis.metrics.settings.family if study.analysis else None
     names = [settings.outcome, settings.follow_up, settings.family or family]
     inputs = table_inputs(table, people, [*names, *(one.name for one in study.sample.candidates)])
     if settings.imaging:

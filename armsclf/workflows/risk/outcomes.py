@@ -11,7 +11,7 @@ from armsclf.cohort import People, id_key
 from armsclf.errors import InputError, listing
 from armsclf.odds import FollowUp, Outcome, outcome_by
 from armsclf.settings.risk import OutcomeSettings
-from armsclf.workflows.provenance import content_hash
+from armsclf.store.hashes import content_hash
 
 _NO_AND_YES = (("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"))
 
@@ -47,10 +47,6 @@ class Outcomes:
     def cohort_hash(self) -> str:
         """Tells whether the very same people come back, and names none of them."""
         return content_hash(sorted([id_key(one), bool(event)] for one, event in self.events.items()))
-
-    @property
-    def left_out_records(self) -> list[dict[str, str]]:
-        return [{"participant_id": one, "reason": reason} for one, reason in self.left_out.items()]
 
     def without(self, reasons: dict[str, str]) -> "Outcomes":
         kept = self.events[~self.events.index.isin(reasons)]

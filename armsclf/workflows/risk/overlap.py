@@ -9,7 +9,7 @@ from armsclf.arrays import Floats
 from armsclf.cohort import match_ids
 from armsclf.errors import listing
 from armsclf.odds import RiskModel, Risks
-from armsclf.workflows.files import read_tsv
+from armsclf.store.files import read_tsv
 from armsclf.workflows.risk.outcomes import Outcomes
 
 # Two studies often number their people alike. The same people also have the same outcomes and findings,

@@ -9,6 +9,7 @@ import pandas as pd
 from armsclf.odds import RiskModel
 from armsclf.report.page import notebook_frame
 from armsclf.report.risk import RiskContent, plot_risk, risk_summary
+from armsclf.store.files import plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,7 +30,7 @@ class _RiskResult:
 
     @property
     def metrics(self) -> dict[str, Any]:
-        return self.content.metrics
+        return dict(plain(self.content.metrics))
 
     @property
     def probabilities(self) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,22 +11,26 @@ import pandas as pd
 from armsclf.arrays import Floats
 from armsclf.cohort import People, match_ids
 from armsclf.errors import InputError, did_you_mean, listing
+from armsclf.learning.pairs import Pair
 from armsclf.odds import ImagingRatio, Scans
-from armsclf.odds.folds import UNDEALT
 from armsclf.settings.risk import RiskFitSettings
-from armsclf.workflows.files import read_json, read_tsv
-from armsclf.workflows.results import refuse_unfinished
+from armsclf.stats.folds import UNDEALT
+from armsclf.store.files import read_tsv
+from armsclf.store.metrics import AnalysisMetrics, PredictionSummary, read_analysis_metrics
+from armsclf.store.results import refuse_unfinished, results_record
+from armsclf.store.risk_metrics import ClassifierTest
 from armsclf.workflows.risk.outcomes import Outcomes, read_outcomes
 
 ANALYSIS_FILES = ("metrics.json", "predictions.tsv", "calibration.tsv")
 PREDICT_FILES = ("provenance.json", "predictions.tsv")
+_Pair = TypeVar("_Pair", bound=Pair)
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
     """One pair of an analysis's classes, without and with the event. Tables use the clinical table's IDs."""
 
-    metrics: dict[str, Any]
+    metrics: AnalysisMetrics
     classes: tuple[str, str]
     predictions: pd.DataFrame
     calibration: pd.DataFrame
@@ -35,7 +39,7 @@ class Analysis:
 
     @property
     def other_classes(self) -> list[str]:
-        return [name for name in self.metrics["classes"] if name not in self.classes]
+        return [name for name in self.metrics.classes if name not in self.classes]
 
     @property
     def outsiders(self) -> dict[str, str]:
@@ -49,15 +53,13 @@ class Analysis:
     @property
     def source(self) -> dict[str, Any]:
         """What a saved ratio needs in order to find its decision values again."""
-        column, sign = _pair_column(self.metrics["pairs"], self.classes)
-        return {"model_id": self.metrics["model_id"], "classes": self.classes, "column": column, "sign": sign}
+        column, sign = _pair_column(self.metrics.pairs, self.classes)
+        return {"model_id": self.metrics.model_id, "classes": self.classes, "column": column, "sign": sign}
 
     @property
-    def own_test(self) -> dict[str, Any]:
-        """The pair's permutation test, and the columns whose link with the classes it allowed for."""
-        pair, site = _pair(self.metrics["pairs"], self.classes), self.metrics["settings"].get("site")
-        covariates = dict.fromkeys(filter(None, [*self.metrics["covariates"], site]))
-        return {"p_value": pair["p_value"], "covariates": list(covariates)}
+    def own_test(self) -> ClassifierTest:
+        p_value = _pair(self.metrics.pairs, self.classes).p_value
+        return ClassifierTest(p_value=p_value, covariates=self.metrics.removed_columns)
 
     def contradicted_by(self, outcomes: Outcomes) -> pd.Series:
         """The labels of those whose outcome says otherwise."""
@@ -82,7 +84,7 @@ class Analysis:
             )
 
     def scans(self, ids: Sequence[str]) -> Scans:
-        column, sign = _pair_column(self.metrics["pairs"], self.classes)
+        column, sign = _pair_column(self.metrics.pairs, self.classes)
         scanned = self.predictions.reindex(ids)
         folds = (_numbers(scanned["fold"].fillna(str(UNDEALT + 1))) - 1).astype(int)
         calibration = np.full((self.n_folds, len(ids)), np.nan)
@@ -93,10 +95,10 @@ class Analysis:
 
 def read_analysis(folder: Path, people: People, settings: RiskFitSettings) -> Analysis:
     _require_files(folder, ANALYSIS_FILES, "the folder of one analysis, such as OUT/analyses/NAME")
-    metrics, predictions = read_json(folder / "metrics.json"), read_tsv(folder / "predictions.tsv")
+    metrics, predictions = read_analysis_metrics(folder), read_tsv(folder / "predictions.tsv")
     matches = _match(predictions, people, folder)
     matched, calibration = _by_id(predictions, matches), _by_id(read_tsv(folder / "calibration.tsv"), matches)
-    classes = _chosen_classes(metrics["classes"], settings, matched["true"], people)
+    classes = _chosen_classes(metrics.classes, settings, matched["true"], people)
     in_pair = predictions["participant_id"][predictions["true"].isin(classes)]
     unmatched = [one for one in in_pair if one not in matches]
     return Analysis(
@@ -111,31 +113,30 @@ def read_predictions(
     if ratio is None:
         raise InputError("The model has no imaging stage. Leave --imaging out, or fit the model with it.")
     _require_files(folder, PREDICT_FILES, "the output folder of `armsclf predict`")
-    record = read_json(folder / "provenance.json")
-    record = record | record.get("summary", {})
-    if record.get("command", "predict") != "predict" or "model_id" not in record:
+    record = results_record(folder)
+    if record is None or (summary := record.summary) is None:
         raise InputError(f"--imaging must be the output folder of `armsclf predict`, and {folder} is not.")
-    if record["model_id"] != ratio.model_id or ratio.classes is None:
+    if summary.model_id != ratio.model_id or ratio.classes is None:
         raise InputError(
-            f"The decision values in {folder} come from another SVM (model_id {record['model_id']}) than the "
+            f"The decision values in {folder} come from another SVM (model_id {summary.model_id}) than the "
             f"risk model's ({ratio.model_id}). Run `armsclf predict` with the model.armsclf of the analysis "
             "that `armsclf risk fit` was given."
         )
-    column, sign = _pair_column(record["pairs"], ratio.classes)
-    notes += _shift_notes(record)
+    column, sign = _pair_column(summary.pairs, ratio.classes)
+    notes += _shift_notes(summary)
     predictions = read_tsv(folder / "predictions.tsv")
     scanned = _by_id(predictions, _match(predictions, people, folder)).reindex(people.ids)
     in_training = scanned["in_training"].isin(["true"])
     return scanned[["flags"]].assign(value=sign * _numbers(scanned[column]), in_training=in_training)
 
 
-def _shift_notes(summary: dict[str, Any]) -> list[str]:
-    if summary["corrected_from"]:
+def _shift_notes(summary: PredictionSummary) -> list[str]:
+    if summary.corrected_from:
         return [
             "The decision values were corrected for a shift with the labels of local people. "
             "If those people are in this table, its calibration is no independent evidence."
         ]
-    if summary["shift"] and summary["shift"]["detected"]:
+    if summary.shift and summary.shift.detected:
         return [
             "`armsclf predict` found these scans shifted from the training scans, as by another scanner. "
             "That can raise or lower everyone's probability; see its --correct-shift."
@@ -166,15 +167,15 @@ def _chosen_classes(
     return (classes[0], classes[1]) if agreeing.mean() >= 0.5 else (classes[1], classes[0])
 
 
-def _pair_column(pairs: list[dict[str, Any]], classes: tuple[str, str]) -> tuple[str, int]:
+def _pair_column(pairs: Sequence[Pair], classes: tuple[str, str]) -> tuple[str, int]:
     """The pair's scaled column, and the sign that makes high values mean the second of `classes`."""
     pair = _pair(pairs, classes)
-    return pair["scaled_column"], 1 if pair["positive"] == classes[1] else -1
+    return pair.scaled_column, 1 if pair.positive == classes[1] else -1
 
 
-def _pair(pairs: list[dict[str, Any]], classes: tuple[str, str]) -> dict[str, Any]:
+def _pair(pairs: Sequence[_Pair], classes: tuple[str, str]) -> _Pair:
     for pair in pairs:
-        if {pair["negative"], pair["positive"]} == set(classes):
+        if {pair.negative, pair.positive} == set(classes):
             return pair
     raise InputError(f"The classifier has no pair of the classes {listing(classes)}.")
 

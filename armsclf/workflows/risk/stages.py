@@ -9,11 +9,11 @@ import numpy as np
 from armsclf.cohort import People
 from armsclf.cohort.tables.conditions import ORDERINGS, Condition
 from armsclf.errors import InputError, Problems, listing
-from armsclf.odds import IMAGING_STAGE, Candidate, Cutoff
+from armsclf.odds import IMAGING_STAGE, CandidatePredictor, Cutoff
 from armsclf.odds.model import Rule
 from armsclf.settings.risk import RiskFitSettings
+from armsclf.store.risk_model import check_stage_names
 from armsclf.workflows.risk.outcomes import evident_yes
-from armsclf.workflows.risk.tables import check_stage_names
 
 # Every combination of stages is assessed, and compared with every other.
 MOST_STAGES = 8
@@ -21,7 +21,7 @@ MOST_PREDICTORS = 2000
 _MOST_CATEGORIES = 12
 
 
-def read_candidates(people: People, settings: RiskFitSettings) -> tuple[Candidate, ...]:
+def read_candidates(people: People, settings: RiskFitSettings) -> tuple[CandidatePredictor, ...]:
     problems = Problems()
     stage_of = _stage_of_each(people, settings, problems)
     conditions = _by_column(people, settings.cutoff, "--cutoff", "'gaf<=50'", stage_of, problems)
@@ -101,12 +101,12 @@ def _by_column(
     return found
 
 
-def _candidate(people: People, name: str, stage: str, condition: Condition | None) -> Candidate:
+def _candidate(people: People, name: str, stage: str, condition: Condition | None) -> CandidatePredictor:
     if condition and condition.sign in ORDERINGS:
         cutoff = Cutoff(cast(Rule, condition.sign), condition.number(condition.value))
-        return Candidate(name, stage, people.numbers(name).to_numpy(), cutoff=cutoff)
+        return CandidatePredictor(name, stage, people.numbers(name).to_numpy(), cutoff=cutoff)
     if not condition and people.is_numeric(name):
-        return Candidate(name, stage, people.numbers(name).to_numpy())
+        return CandidatePredictor(name, stage, people.numbers(name).to_numpy())
 
     labels = people.categories(name)
     levels = sorted(labels.dropna().unique())
@@ -119,7 +119,7 @@ def _candidate(people: People, name: str, stage: str, condition: Condition | Non
         )
     values = np.where(labels.isna(), np.nan, labels.isin(coded_one))
     spelling = (tuple(level for level in levels if level not in coded_one), tuple(coded_one))
-    return Candidate(name, stage, values, spelling, Cutoff(">", 0.5) if condition else None)
+    return CandidatePredictor(name, stage, values, spelling, Cutoff(">", 0.5) if condition else None)
 
 
 def _named_levels(people: People, name: str, typed: str, levels: list[str]) -> list[str]:

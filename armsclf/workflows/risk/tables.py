@@ -1,33 +1,16 @@
 """The tables that the risk workflows write."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from armsclf.errors import InputError
-from armsclf.odds import Combinations, Estimate, Finding, Prediction, Risks, Validation, accuracy
+from armsclf.odds import Combinations, Estimate, Finding, Prediction, Rates, Risks, Validation, accuracy
 
-_FIXED_COLUMNS = {
-    *("participant_id", "prior", "probability", "risk_group", "staged_probability", "stopped_after"),
-    *("apparent_probability", "outcome", "fold", "scanned", "scan_flags", "in_training"),
-    *("next_stage", "next_lowest", "next_highest", "missing", "apparent_clinical_log_lr"),
-}
+_CELLS = ("tp", "fn", "fp", "tn")
 _PREDICTOR_COLUMNS = ("predictor", "stage", "selected", "auc", "cutoff", "lr_positive", "lr_negative")
-
-
-def check_stage_names(names: Sequence[str]) -> None:
-    """Each stage names a column of probabilities.tsv."""
-    if clashes := [name for name, count in Counter(names).items() if count > 1 or name in _FIXED_COLUMNS]:
-        raise InputError(
-            *(
-                f"The stage name '{name}' is taken, by another stage or an output column. Rename it."
-                for name in clashes
-            )
-        )
 
 
 def probability_table(ids: Sequence[str], risks: Risks) -> pd.DataFrame:
@@ -82,16 +65,16 @@ def _predictor_row(finding: Finding, shrinkage: float) -> dict[str, Any]:
         "stage": candidate.stage,
         "selected": finding.selected,
         "n_missing": int(np.isnan(candidate.values).sum()),
-        **_with_interval("auc", roc.auc if roc else Estimate()),
+        **(roc.auc if roc else Estimate()).columns("auc"),
         "p_value": finding.p_value,
         "direction": None if not roc or candidate.levels else "higher" if roc.higher_is_positive else "lower",
         "cutoff": math.nan if not predictor or predictor.cutoff is None else predictor.cutoff,
         "positive_result": predictor.definition if predictor else None,
-        **{cell: getattr(rates, cell) for cell in ("tp", "fn", "fp", "tn")},
-        **_with_interval("sensitivity", rates.sensitivity),
-        **_with_interval("specificity", rates.specificity),
-        **_with_interval("lr_positive", positive),
-        **_with_interval("lr_negative", negative),
+        **{cell: getattr(rates, cell) for cell in _CELLS},
+        **rates.sensitivity.columns("sensitivity"),
+        **rates.specificity.columns("specificity"),
+        **positive.columns("lr_positive"),
+        **negative.columns("lr_negative"),
         "published": candidate.published is not None,
         "used_lr_positive": positive.value**factor,
         "used_lr_negative": negative.value**factor,
@@ -103,10 +86,10 @@ def combination_table(by_estimate: dict[str, Combinations]) -> pd.DataFrame:
         {
             "stages": " + ".join(one.stages),
             "estimate": estimate,
-            **_with_interval("auc", one.auc),
+            **one.auc.columns("auc"),
             "threshold": one.threshold,
-            **_flat(one.at_threshold),
-            **_with_interval("sensitivity_at_specificity", one.sensitivity_at_specificity),
+            **_threshold_columns(one.at_threshold),
+            **one.sensitivity_at_specificity.columns("sensitivity_at_specificity"),
         }
         for estimate, combinations in by_estimate.items()
         for one in combinations.each
@@ -118,23 +101,19 @@ def comparison_table(by_estimate: dict[str, Combinations]) -> pd.DataFrame:
         (
             *(" + ".join(combinations.each[index].stages) for index in pair),
             estimate,
-            *_with_interval("difference", comparison.difference).values(),
+            *comparison.difference.columns("difference").values(),
             comparison.z,
             comparison.p_value,
         )
         for estimate, combinations in by_estimate.items()
         for pair, comparison in combinations.comparisons.items()
     ]
-    differences = _with_interval("difference", Estimate())
+    differences = Estimate().columns("difference")
     return pd.DataFrame(rows, columns=["first", "second", "estimate", *differences, "z", "p_value"])
 
 
-def _with_interval(name: str, estimate: Estimate) -> dict[str, float]:
-    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
-
-
-def _flat(result: Any) -> dict[str, Any]:
-    columns: dict[str, Any] = {}
-    for name, value in vars(result).items():
-        columns |= _with_interval(name, value) if isinstance(value, Estimate) else {name: value}
+def _threshold_columns(rates: Rates) -> dict[str, float]:
+    columns = {cell: getattr(rates, cell) for cell in _CELLS}
+    for name in ("sensitivity", "specificity", "ppv", "npv", "lr_positive", "lr_negative"):
+        columns |= getattr(rates, name).columns(name)
     return columns

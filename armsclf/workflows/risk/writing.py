@@ -4,17 +4,19 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from armsclf.cohort import People
+from armsclf.execution.locks import locked
 from armsclf.report.risk import RiskContent, calculator_page, risk_page
-from armsclf.workflows.files import write_json, write_text, write_tsv
-from armsclf.workflows.provenance import Provenance, content_hash
-from armsclf.workflows.results import results_folder
-from armsclf.workflows.risk.model_file import MODEL_NAME
+from armsclf.store.files import write_json, write_text, write_tsv
+from armsclf.store.hashes import content_hash
+from armsclf.store.provenance import Provenance
+from armsclf.store.results import results_folder
+from armsclf.store.risk_model import MODEL_NAME
 from armsclf.workflows.risk.results import REPORT_NAME
 
 
 def write_results(out: Path, content: RiskContent, made: Provenance) -> str:
     """Write every file unless this very run has done so before, and return the report."""
-    with results_folder(out, made) as results:
+    with locked(out, "results"), results_folder(out, made) as results:
         if results.finished:
             return (out / REPORT_NAME).read_text(encoding="utf-8")
         if content.is_fit:
@@ -23,7 +25,7 @@ def write_results(out: Path, content: RiskContent, made: Provenance) -> str:
         for name, table in content.tables.items():
             write_tsv(results.draft / f"{name}.tsv", table)
         write_text(
-            results.draft / "calculator.html", calculator_page(content.model, content.metrics["simulated"])
+            results.draft / "calculator.html", calculator_page(content.model, content.metrics.simulated)
         )
         page = risk_page(content, results.draft)
         write_text(results.draft / REPORT_NAME, page)

@@ -1,0 +1,1 @@
+"""Where work runs: local workers or Dask, with locks and progress."""

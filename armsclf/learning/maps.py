@@ -1,0 +1,33 @@
+"""From a grey-matter map to the row that a learner sees, and back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from armsclf.arrays import Booleans, Floats, Grid, Volume
+
+_FWHM_PER_SIGMA = 2.3548
+
+
+@dataclass(frozen=True, eq=False)
+class MapSpace:
+    """The maps' grid, the voxels of it that are used, and how much the maps are smoothed first."""
+
+    grid: Grid
+    mask: Booleans
+    smoothing: float = 0
+
+    def volume(self, row: Floats) -> Volume:
+        data = np.zeros(self.grid.shape, np.float32)
+        data[self.mask] = row
+        return Volume(data, self.grid.affine)
+
+    def row(self, volume: Volume, fwhm: float) -> Floats:
+        from scipy.ndimage import gaussian_filter
+
+        sigma = fwhm / _FWHM_PER_SIGMA / volume.spacing
+        return np.asarray((gaussian_filter(volume.data, sigma) if fwhm else volume.data)[self.mask])
+
+    def features(self, volume: Volume) -> Floats:
+        """The map smoothed, masked, and divided by its grey-matter volume."""
+        return self.row(volume, self.smoothing) / np.float32(volume.total_ml)

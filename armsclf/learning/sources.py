@@ -1,0 +1,116 @@
+"""Sources: blocks of features, seen as a Gram matrix and as columns to stream."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from armsclf.arrays import Booleans, Floats
+from armsclf.errors import InputError
+from armsclf.stats.standardising import mean_and_sd, standardise
+from armsclf.threads import one_thread
+
+_BLOCK_CELLS = 2**24
+
+
+class Row(NamedTuple):
+    """The features of the person at this position."""
+
+    person: int
+    values: Floats
+    in_training: bool = False
+
+
+class Matrix(Protocol):
+    """People by columns, read only as `matrix[:, start:stop]`, so that it can stay on disk."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, key: tuple[slice, slice], /) -> Any: ...
+
+
+class Source(Protocol):
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def standardisation(self, train: Booleans) -> Floats | None:
+        """Each column's mean and SD in the training set, as two rows; None if columns stay as they are."""
+
+    def gram(self, train: Booleans) -> Floats:
+        """Inner products of everyone with the training people, in float64."""
+
+    def squared_lengths(self, train: Booleans) -> Floats:
+        """Each person's inner product with themselves."""
+
+    def blocks(self, train: Booleans) -> Iterator[tuple[slice, Floats]]:
+        """Everyone's columns in float64, a block at a time."""
+
+    def portable(self) -> "Source":
+        """A small copy for other processes, which has no `blocks`."""
+
+
+class MapSource:
+    """Scaled and masked maps. One pass over the voxels gives the Gram matrix of every training set."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix = matrix
+        self.shape = tuple(matrix.shape)
+
+    @cached_property
+    def _gram(self) -> Floats:
+        # In float64: what maps share dwarfs how they differ, and centring first would mix test people in.
+        gram = np.zeros((self.shape[0], self.shape[0]))
+        with one_thread():
+            for _, block in self.blocks():
+                gram += block @ block.T
+        if not np.isfinite(gram).all():
+            raise InputError("The maps hold values that are not finite. Set those voxels to 0.")
+        return gram
+
+    def standardisation(self, train: Booleans) -> None:
+        return None
+
+    def gram(self, train: Booleans) -> Floats:
+        return self._gram[:, train]
+
+    def squared_lengths(self, train: Booleans) -> Floats:
+        return np.diag(self._gram)
+
+    def blocks(self, train: Booleans | None = None) -> Iterator[tuple[slice, Floats]]:
+        width = max(1, _BLOCK_CELLS // self.shape[0])
+        for start in range(0, self.shape[1], width):
+            columns = slice(start, min(start + width, self.shape[1]))
+            yield columns, np.ascontiguousarray(self.matrix[:, columns], dtype=np.float64)
+
+    def portable(self) -> "MapSource":
+        copy = MapSource(np.empty((self.shape[0], 0)))
+        copy.shape, copy._gram = self.shape, self._gram
+        return copy
+
+
+class TableSource:
+    """Columns in any units, standardised within each training set. An empty cell (NaN) takes its mean."""
+
+    def __init__(self, table: Floats) -> None:
+        self.table = np.ascontiguousarray(table, dtype=np.float64)
+        self.shape = self.table.shape
+        if np.isinf(self.table).any():
+            raise InputError("The features hold infinite values. Correct those cells or leave them empty.")
+
+    def standardisation(self, train: Booleans) -> Floats:
+        return mean_and_sd(self.table[train])
+
+    def gram(self, train: Booleans) -> Floats:
+        columns = standardise(self.table, self.standardisation(train))
+        return columns @ columns[train].T
+
+    def squared_lengths(self, train: Booleans) -> Floats:
+        return np.asarray((standardise(self.table, self.standardisation(train)) ** 2).sum(axis=1))
+
+    def blocks(self, train: Booleans) -> Iterator[tuple[slice, Floats]]:
+        yield slice(None), standardise(self.table, self.standardisation(train))
+
+    def portable(self) -> "TableSource":
+        return self

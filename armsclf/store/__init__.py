@@ -1,0 +1,1 @@
+"""The schema of every stored file, and reading and writing them."""

@@ -1,0 +1,78 @@
+"""The files that make a folder a BIDS data set."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from armsclf.errors import InputError
+from armsclf.store.derivatives import RECORD_ENDING
+from armsclf.store.files import read_json, write_json, write_text
+from armsclf.store.provenance import versions
+
+DESCRIPTION_NAME = "dataset_description.json"
+_NOT_IN_BIDS = [
+    "/*.html",
+    "/*.tsv",
+    f"/{RECORD_ENDING}",
+    "/analyses",
+    "/earlier-*",
+    "/logs",
+    "/risk",
+    "/risk-applied",
+    "/validation",
+    "/sub-*[^a-zA-Z0-9]*",  # IDs that BIDS does not allow, such as sub-HC_01
+    "/sub-*/ses-*[^a-zA-Z0-9]*",
+    "/figures",
+    f"*_{RECORD_ENDING}",
+    "*_desc-quality_T1w.jpg",
+    "*_ravens.json",
+    "*_ravens.nii.gz",
+    "*_xfm.nii.gz",
+]
+
+
+def read_description(folder: Path) -> dict[str, Any]:
+    """Empty if the folder has none that can be read."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(read_json(folder / DESCRIPTION_NAME))
+    return {}
+
+
+def is_simulated(source: Path) -> bool:
+    """Whether a BIDS folder, or the folder of a table, says that its data are simulated."""
+    return bool(read_description(source if source.is_dir() else source.parent).get("Simulated"))
+
+
+def refuse_foreign_dataset(out: Path) -> None:
+    """Raw data and other pipelines' derivatives have files with the same names as ours."""
+    path = out / DESCRIPTION_NAME
+    try:
+        is_ours = not path.exists() or read_json(path)["GeneratedBy"][0]["Name"] == "armsclf"
+    except (ValueError, LookupError, TypeError):
+        is_ours = False
+    if not is_ours:
+        raise InputError(
+            f"{out} is a BIDS data set that armsclf did not make, and its files could be overwritten. "
+            "Choose another folder for the output, such as derivatives/armsclf in the data set."
+        )
+
+
+def describe_dataset(out: Path) -> None:
+    """Write dataset_description.json and .bidsignore, keeping what the user has added to them."""
+    refuse_foreign_dataset(out)
+    path = out / DESCRIPTION_NAME
+    earlier = read_json(path) if path.exists() else {}
+    description: dict[str, Any] = {
+        "Name": "Grey-matter maps and classifiers from armsclf",
+        "BIDSVersion": "1.10.0",
+        "DatasetType": "derivative",
+        **earlier,
+        "GeneratedBy": [{"Name": "armsclf", "Version": versions()["armsclf"]}],
+    }
+    if description != earlier:
+        write_json(path, description)
+
+    path = out / ".bidsignore"
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    if missing := [pattern for pattern in _NOT_IN_BIDS if pattern not in lines]:
+        write_text(path, "".join(f"{line}\n" for line in (*lines, *missing)))

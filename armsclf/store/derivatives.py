@@ -1,0 +1,66 @@
+"""The names of one scan's derivatives."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from armsclf.store.hashes import content_hash
+
+RECORD_ENDING = "provenance.json"
+_LONGEST_LABEL = 64
+
+
+@dataclass(frozen=True)
+class ScanFiles:
+    """Where one scan's derivatives go."""
+
+    out: Path
+    participant_id: str
+    session_id: str | None
+
+    @property
+    def entities(self) -> list[str]:
+        session = [_entity("ses", self.session_id)] if self.session_id else []
+        return [_entity("sub", self.participant_id), *session]
+
+    @property
+    def prefix(self) -> str:
+        return "_".join(self.entities)
+
+    @property
+    def folder(self) -> Path:
+        return self.out.joinpath(*self.entities, "anat")
+
+    @property
+    def record(self) -> Path:
+        return self.named(RECORD_ENDING)
+
+    def named(self, ending: str) -> Path:
+        return self.folder / f"{self.prefix}_{ending}"
+
+    def products(self, space: str) -> dict[str, Path]:
+        return {
+            "mask": self.named("desc-brain_mask.nii.gz"),
+            "labels": self.named("dseg.nii.gz"),
+            "grey": self.named("label-GM_probseg.nii.gz"),
+            "map": self.named(f"space-{space}_label-GM_ravens.nii.gz"),
+            "sidecar": self.named(f"space-{space}_label-GM_ravens.json"),
+            "warp": self.named(f"from-T1w_to-{space}_mode-image_xfm.nii.gz"),
+            "picture": self.named("desc-quality_T1w.jpg"),
+        }
+
+    def remove(self, keep: Path | None) -> None:
+        """Delete the record, then the products for any template, and what a killed writer left."""
+        self.record.unlink(missing_ok=True)
+        for pattern in (*(path.name for path in self.products("*").values()), ".draft-*"):
+            for path in self.folder.glob(pattern):
+                if path != keep:
+                    path.unlink(missing_ok=True)
+
+
+def _entity(key: str, identifier: str) -> str:
+    """`key-label`, distinct for each identifier and safe as a file name whatever the identifier holds."""
+    label = quote(identifier.removeprefix(f"{key}-"), safe="+")
+    if len(label) > _LONGEST_LABEL:
+        label = label[: _LONGEST_LABEL - 16] + content_hash(label)[:16]
+    return f"{key}-{label}"

@@ -1,0 +1,35 @@
+"""What a result depends on, so that a rerun can tell whether it exists already."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from armsclf.cohort import Roster
+from armsclf.store.hashes import ImageHashes, content_hash
+from armsclf.store.scans import ScanState
+
+
+def input_hashes(
+    out: Path, maps: Mapping[str, Path], states: Mapping[str, ScanState], context: object, *rosters: Roster
+) -> dict[str, str]:
+    """Each map, and all that was read from tables. No path is part of it."""
+    hashes = ImageHashes(out)
+    tables = [
+        (
+            one.ids,
+            one.labels,
+            one.site,
+            one.family,
+            [frame_hash(frame) for frame in (one.covariates, one.features)],
+        )
+        for one in rosters
+    ]
+    of_maps = {who: (who in states and states[who].map_hash) or hashes.of(path) for who, path in maps.items()}
+    return {"tables": content_hash([tables, context]), **of_maps}
+
+
+def frame_hash(frame: pd.DataFrame | None) -> str:
+    if frame is None or frame.empty:
+        return ""
+    return content_hash([list(frame.columns), pd.util.hash_pandas_object(frame).to_numpy()])

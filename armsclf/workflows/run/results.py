@@ -1,0 +1,149 @@
+"""What `run` returns: views of its output files that show and plot themselves."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import nibabel as nib
+import pandas as pd
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from armsclf import report
+from armsclf.arrays import Volume
+from armsclf.errors import InputError, listing
+from armsclf.store.files import read_json, read_tsv
+from armsclf.store.metrics import METRICS_NAME, AnalysisMetrics, read_analysis_metrics
+from armsclf.workflows.result_folder import ResultFolder, typed_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from armsclf.workflows.run.plans import Plan
+
+
+class AnalysisResult(ResultFolder):
+    """One finished analysis. `AnalysisResult(OUT / "analyses" / NAME)` opens an earlier one."""
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        return read_json(self.folder / METRICS_NAME)
+
+    @cached_property
+    def _metrics(self) -> AnalysisMetrics:
+        return read_analysis_metrics(self.folder)
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "model.armsclf"
+
+    @property
+    def cohort(self) -> pd.DataFrame:
+        return read_tsv(self.folder / "cohort.tsv").assign(included=lambda table: table["included"] == "true")
+
+    @property
+    def failed(self) -> dict[str, str]:
+        reasons = {entry.participant_id: entry.reason for entry in self._metrics.left_out}
+        return {who: reasons[who] for who in self._metrics.failed}
+
+    @cached_property
+    def patterns(self) -> dict[str, "report.MapPattern"]:
+        """Each pair's pattern map and clusters. Empty for a feature table, which has `weights`."""
+        patterns = {}
+        for stem, clusters in self._pattern_tables("clusters").items():
+            image: Any = nib.load(self.folder / "patterns" / f"{stem}_pattern.nii.gz")
+            patterns[stem] = report.MapPattern(
+                Volume(image.get_fdata(dtype="float32"), image.affine), clusters
+            )
+        return patterns
+
+    @cached_property
+    def weights(self) -> dict[str, pd.DataFrame]:
+        return self._pattern_tables("features")
+
+    @cached_property
+    def content(self) -> "report.AnalysisContent":
+        permutations = self.folder / "permutations.tsv"
+        return report.AnalysisContent(
+            self._metrics,
+            self.predictions,
+            typed_table(permutations) if permutations.exists() else None,
+            read_tsv(self.folder / "groups.tsv"),
+            self.patterns,
+            self.weights,
+            self._background() if self.patterns else None,
+        )
+
+    def summary(self) -> RenderableType:
+        tables = report.analysis_summary(report.AnalysisContent(self._metrics, self.predictions))
+        return Group(tables, Text(f"Report: {self.report}", overflow="fold"))
+
+    def plot(self, kind: str = "confusion") -> "Figure":
+        """Draw one of: confusion, roc, permutations, components, decisions, patterns."""
+        return report.plot_analysis(self.content, kind)
+
+    def _pattern_tables(self, kind: str) -> dict[str, pd.DataFrame]:
+        stems = (pair.pattern for pair in self._metrics.pairs)
+        paths = {stem: self.folder / "patterns" / f"{stem}_{kind}.tsv" for stem in stems}
+        return {stem: typed_table(path) for stem, path in paths.items() if path.exists()}
+
+    def _background(self) -> Volume:
+        from armsclf.imaging import load_template
+        from armsclf.settings.imaging import ImagingSettings
+
+        own = self._metrics.settings.template
+        return load_template(ImagingSettings(template=own if own and own.exists() else None)).t1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RunResult:
+    """`cohort` and `qc` are cohort.tsv and qc.tsv. `failed` says why each failed person failed."""
+
+    out: Path
+    cohort: pd.DataFrame
+    qc: pd.DataFrame | None = None
+    analyses: Mapping[str, AnalysisResult] = field(default_factory=dict)
+    failed: Mapping[str, str] = field(default_factory=dict)
+    planned: "Sequence[Plan] | None" = None  # only of a dry run
+
+    @property
+    def analysis(self) -> AnalysisResult:
+        """The analysis of a run that made just one."""
+        if len(self.analyses) != 1:
+            raise InputError(f"This run made {len(self.analyses)} analyses. Choose one from `.analyses`.")
+        return next(iter(self.analyses.values()))
+
+    def summary(self) -> RenderableType:
+        return Group(*map(Text, self._lines()), *(each.summary() for each in self.analyses.values()))
+
+    def plot(self, kind: str = "confusion") -> "Figure":
+        return self.analysis.plot(kind)
+
+    def __repr__(self) -> str:
+        return f"RunResult(out={str(self.out)!r}, analyses={list(self.analyses)}, failed={list(self.failed)})"
+
+    def _repr_html_(self) -> str:
+        if self.planned is not None:
+            return str(self.cohort.to_html(max_rows=30))
+        pages = self.analyses.values() or [ResultFolder(self.out)]
+        return "".join(each._repr_html_() for each in pages)
+
+    def _lines(self) -> list[str]:
+        if self.planned is not None:
+            lines = [f"Dry run: no problem found. {self.out / 'cohort.tsv'} lists {len(self.cohort)} people."]
+            for plan in self.planned:
+                labels, others = plan.selection.training.labels, len(plan.selection.unlabelled)
+                sizes = listing(f"{name} {labels.count(name)}" for name in plan.selection.classes)
+                lines.append(
+                    f"{plan.name}: {sizes}; {others} only scored; {len(plan.selection.left_out)} left out."
+                )
+            return lines
+        if self.qc is None:
+            return [f"{who} {why}" for who, why in self.failed.items()]
+        counts = ", ".join(
+            f"{(self.qc['status'] == status).sum()} {status}" for status in ("pass", "warn", "fail")
+        )
+        overview = f"Scans: {counts}. See {self.out / 'report.html'}"
+        return [overview, *(f"{who} {why}" for who, why in self.failed.items()), ""]

@@ -1,0 +1,179 @@
+"""`armsclf run`: check everything, make the maps, then make each analysis."""
+
+import logging
+import tempfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from armsclf import report
+from armsclf.cohort import Cohort, cohort_frame, load_cohort, match_ids
+from armsclf.errors import InputError, Problems
+from armsclf.execution.locks import locked
+from armsclf.execution.workers import Workers, start_workers
+from armsclf.settings.run import RunSettings
+from armsclf.store.dataset import describe_dataset, is_simulated, refuse_foreign_dataset
+from armsclf.store.files import read_tsv, refuse_unusable_folder, write_text, write_tsv
+from armsclf.store.metrics import METRICS_NAME, read_analysis_metrics
+from armsclf.store.provenance import provenance
+from armsclf.store.results import RECORD_NAME, results_folder
+from armsclf.store.scans import Recipe, ScanState
+from armsclf.workflows.input_hashes import frame_hash, input_hashes
+from armsclf.workflows.map_files import failed_scans, maps_of
+from armsclf.workflows.participants import not_ready_message, process_scans, refresh_qc, scan_states
+from armsclf.workflows.run.plans import Plan
+from armsclf.workflows.run.results import AnalysisResult, RunResult
+from armsclf.workflows.sources import reader_for
+
+logger = logging.getLogger(__name__)
+
+
+def run_study(source: Path, out: Path, level: str | None, analyses: Sequence[RunSettings]) -> RunResult:
+    settings = analyses[0]
+    cohort, plans = _checked(source, out, level, analyses)
+    people = plans[0].selection.frame if plans else cohort_frame(cohort)
+    if settings.dry_run:
+        return RunResult(out, people, planned=plans)
+
+    describe_dataset(out)
+    simulated = is_simulated(source)
+    states: dict[str, ScanState] = {}
+    results: dict[str, AnalysisResult] = {}
+    with start_workers(settings) as workers:
+        if cohort.images == "scans" and level == "group":
+            states = scan_states(cohort.usable, out, settings)
+        elif cohort.images == "scans":
+            states = process_scans(cohort.usable, out, settings, workers)
+        try:
+            for plan in _after_imaging(plans, states, level):
+                results[plan.name] = _analyse(plan, states, out, workers, simulated)
+        finally:
+            if results:
+                people = next(iter(results.values())).cohort
+            # An array job sees only its own people, and must not pass them off as the cohort.
+            if plans or not settings.participant_label:
+                write_tsv(out / "cohort.tsv", people)
+            quality = _refresh_overview(out, cohort, states, simulated)
+
+    if plans and quality is not None and quality["gm_ml"].count() > 1:
+        from armsclf.report.style import publish
+
+        publish(report.plot_quality(quality), "quality", out, simulated)
+    return RunResult(
+        out, people, quality, results, _failed({} if level == "group" else states, results, settings)
+    )
+
+
+def _failed(
+    states: Mapping[str, ScanState], results: Mapping[str, AnalysisResult], settings: RunSettings
+) -> dict[str, str]:
+    """Every failure that the user has not overruled with --include or --exclude."""
+    excluded = set(match_ids(settings.exclude, states).values())
+    scans = failed_scans({who: state for who, state in states.items() if who not in excluded}, settings)
+    return scans | {who: why for result in results.values() for who, why in result.failed.items()}
+
+
+def _checked(
+    source: Path, out: Path, level: str | None, analyses: Sequence[RunSettings]
+) -> tuple[Cohort, list[Plan]]:
+    """Raise every problem of the settings and tables together. A dry run writes cohort.tsv regardless."""
+    settings, problems = analyses[0], Problems()
+    refuse_unusable_folder(out)
+    refuse_foreign_dataset(out)
+    if (out / RECORD_NAME).exists():
+        raise InputError(
+            f"{out} holds the results of another command. Give `armsclf run` a folder of its own."
+        )
+    cohorts = {
+        names: load_cohort(source, settings, not names) for names in {each.features for each in analyses}
+    }
+    cohort = cohorts.get((), cohorts[settings.features])
+    problems.add(*cohort.problems)
+    if level == "participant" and cohort.images != "scans":
+        problems.add(
+            f"The participant level processes T1 scans, and {source} gives {cohort.images or 'features'}. "
+            "Leave it out."
+        )
+    if cohort.images:
+        with problems.gathering():
+            Recipe.of(settings)
+
+    plans = [] if level == "participant" else [Plan.of(each, cohorts[each.features]) for each in analyses]
+    for plan in plans:
+        for check in (Plan.check, reader_for(not plan.cohort.images).check):
+            with problems.gathering():
+                check(plan)
+    for name, count in Counter(plan.name.casefold() for plan in plans).items():
+        if count > 1:
+            problems.add(f"{count} analyses are called '{name}'. Give each a name of its own.")
+
+    for note in dict.fromkeys([*cohort.notes, *(note for plan in plans for note in plan.selection.notes)]):
+        logger.warning("%s", note)
+    if settings.dry_run:
+        write_tsv(out / "cohort.tsv", plans[0].selection.frame if plans else cohort_frame(cohort))
+    problems.raise_if_any()
+    return cohort, plans
+
+
+def _after_imaging(plans: Sequence[Plan], states: Mapping[str, ScanState], level: str | None) -> list[Plan]:
+    """Leave the failed scans out. A group job refuses to go on without scans that never finished."""
+    problems, ready = Problems(), []
+    for plan in plans:
+        if plan.cohort.images == "scans":
+            needed = {who: states[who] for who in plan.ids}
+            if level == "group" and (message := not_ready_message(needed.values())):
+                raise InputError(message)
+            plan = plan.without(failed_scans(needed, plan.settings))
+            with problems.gathering():
+                plan.check()
+        ready.append(plan)
+    problems.raise_if_any()
+    return ready
+
+
+def _analyse(
+    plan: Plan, states: Mapping[str, ScanState], out: Path, workers: Workers, simulated: bool
+) -> AnalysisResult:
+    """Make the analysis, unless its folder holds it already."""
+    folder, rosters = out / "analyses" / plan.name, (plan.selection.training, plan.selection.unlabelled)
+    context = plan.selection.left_out, frame_hash(plan.selection.described), _region_names(plan), simulated
+    made = provenance(
+        "run", plan.settings, input_hashes(out, maps_of(states, *rosters), states, context, *rosters)
+    )
+    with locked(folder, "results"), results_folder(folder, made) as results:
+        if not results.finished:
+            from armsclf.workflows.run.analysis import analyse
+
+            with tempfile.TemporaryFile(dir=results.scratch) as spool:
+                inputs = reader_for(not plan.cohort.images).read(plan, states, spool, workers)
+                analyse(inputs, results, workers, simulated)
+    return AnalysisResult(folder)
+
+
+def _region_names(plan: Plan) -> Mapping[int, str] | None:
+    if plan.settings.atlas is None:
+        return None
+    from armsclf.imaging.naming import read_atlas
+
+    return read_atlas(plan.settings).names
+
+
+def _refresh_overview(
+    out: Path, cohort: Cohort, states: Mapping[str, ScanState], simulated: bool
+) -> pd.DataFrame | None:
+    """Write qc.tsv and report.html from all that OUT holds, whichever job made it."""
+    with locked(out, "report.html"):
+        quality = (
+            refresh_qc(out, states.values()) if cohort.images == "scans" or any(out.glob("sub-*")) else None
+        )
+        people = read_tsv(out / "cohort.tsv") if (out / "cohort.tsv").exists() else None
+        folders = (path.parent for path in sorted(out.glob(f"analyses/*/{METRICS_NAME}")))
+        analyses = {folder.name: read_analysis_metrics(folder) for folder in folders}
+        kind = (cohort.images or "features") if quality is None else "scans"
+        write_text(
+            out / "report.html",
+            report.study_page(report.StudyContent(kind, people, quality, analyses, simulated), out),
+        )
+    return quality
