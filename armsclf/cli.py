@@ -1,6 +1,7 @@
 """The command line: arguments in, one call, exit code out."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from typing import Any, NoReturn, get_origin
 from pydantic.fields import FieldInfo
 
 from armsclf import commands
-from armsclf.errors import InputError, did_you_mean
+from armsclf.errors import InputError, did_you_mean, listing
 from armsclf.execution.environment import process_environment
 from armsclf.settings.base import Settings
 from armsclf.settings.risk import RiskApplySettings, RiskFitSettings
@@ -20,6 +21,14 @@ from armsclf.settings.study import SECTIONS, flag
 
 DONE, SYSTEM_FAILURE, BAD_INPUT, SOME_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 RESUME = "Finished work is kept: repeat the command to go on."
+# Flags that launchers pass to every BIDS App: other names of our settings, and those that we have no use for.
+_OTHER_NAMES = {
+    "jobs": ("--n-cpus", "--nprocs", "--n-procs", "--nthreads"),
+    "seed": ("--random-seed",),
+    "participant_label": ("--participant-labels",),
+}
+_UNUSED_SWITCHES = ("--skip-bids-validator", "--skip-bids-validation", "--notrack", "--verbose", "-v")
+_UNUSED_VALUES = ("--mem", "--mem-mb", "--mem-gb", "--omp-nthreads", "--work-dir", "-w")
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,8 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.update(process_environment())
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Windows redirects output in a narrow code page.
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except InputError as error:
@@ -100,6 +111,17 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message}. See '{self.prog} --help'.")
 
 
+class _Once(argparse.Action):
+    """argparse would keep the last of two values, and drop the first without a word."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, values: argparse.Namespace, value: Any, typed: str | None = None
+    ) -> None:
+        if (earlier := getattr(values, self.dest)) not in (None, value):
+            parser.error(f"{flag(self.dest)} takes one value, but is given '{earlier}' and '{value}'. Keep one")
+        setattr(values, self.dest, value)
+
+
 def _parse(name: str, words: list[str]) -> dict[str, Any]:
     """Only what was typed: defaults come later, so that a study file can take their place."""
     command = COMMANDS[name]
@@ -117,18 +139,33 @@ def _parse(name: str, words: list[str]) -> dict[str, Any]:
             "level", nargs="?", help="Only make the maps, or only analyse them. Default: both."
         )
     if command.settings in SECTIONS:
-        parser.add_argument("--study", metavar="FILE", help="A TOML file of settings. Flags override it.")
+        parser.add_argument("--study", action=_Once, metavar="FILE", help="A TOML file of settings. Flags override it.")
     for title, fields in grouped_fields(command.settings).items():
         group = parser.add_argument_group(title)
         for setting, field in fields.items():
             group.add_argument(flag(setting), help=help_text(field).replace("%", "%%"), **_shape(field))
+    if command.settings in (RunSettings, PredictSettings):
+        _accept_flags_of_bids_apps(parser, command.settings)
 
-    parsed, unknown = parser.parse_known_intermixed_args([_hyphenated(word) for word in words])
+    words = [_hyphenated(word) for word in words]
+    parsed, unknown = parser.parse_known_intermixed_args(words)
     if unknown:
         flags = [*map(flag, command.settings.model_fields), "--study", "--help"]
         strays = [word.split("=")[0] for word in unknown if word.startswith("-")] or unknown
         raise InputError(*(f"armsclf {name} does not take '{w}'.{did_you_mean(w, flags)}" for w in strays))
-    return {key: value for key, value in vars(parsed).items() if value is not None}
+    if opposed := [word for word in words if word.startswith("--no-") and word.replace("no-", "", 1) in words]:
+        parser.error(f"{opposed[0]} and its opposite are both given. Keep one")
+    if unused := [word for word in words if word.partition("=")[0] in (*_UNUSED_SWITCHES, *_UNUSED_VALUES)]:
+        print(f"armsclf has no use for {listing(unused)}, and goes on without.", file=sys.stderr)
+    return {key: value for key, value in vars(parsed).items() if value is not None and key != "unused"}
+
+
+def _accept_flags_of_bids_apps(parser: argparse.ArgumentParser, model: type[Settings]) -> None:
+    for setting, names in _OTHER_NAMES.items():
+        if field := model.model_fields.get(setting):
+            parser.add_argument(*names, dest=setting, help=argparse.SUPPRESS, **_shape(field))
+    parser.add_argument(*_UNUSED_SWITCHES, dest="unused", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument(*_UNUSED_VALUES, dest="unused", help=argparse.SUPPRESS)
 
 
 def _hyphenated(word: str) -> str:
@@ -143,7 +180,7 @@ def _shape(field: FieldInfo) -> dict[str, Any]:
     metavar = "PATH" if "Path" in repr(field.annotation) else "VALUE"
     if get_origin(field.annotation) is tuple:
         return {"nargs": "+", "action": "extend", "metavar": metavar}
-    return {"metavar": metavar}
+    return {"action": _Once, "metavar": metavar}
 
 
 def grouped_fields(model: type[Settings]) -> dict[str, dict[str, FieldInfo]]:

@@ -2,7 +2,7 @@
 
 from armsclf.cohort.description import describe_groups
 from armsclf.cohort.fingerprints import duplicate_images, image_fingerprint, is_among
-from armsclf.cohort.images import read_grid, read_map, read_volume
+from armsclf.cohort.images import header_warnings, read_grid, read_map, read_volume
 from armsclf.cohort.loading import load_cohort
 from armsclf.cohort.records import Cohort, Participant, Roster, Selection
 from armsclf.cohort.selection import cohort_frame, select, select_for_model
@@ -22,6 +22,7 @@ __all__ = [
     "cohort_frame",
     "describe_groups",
     "duplicate_images",
+    "header_warnings",
     "id_key",
     "image_fingerprint",
     "is_among",

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from armsclf.cohort.records import Participant
+from armsclf.cohort.scan_names import has_contrast_agent, standard_space
 from armsclf.cohort.tables.identifiers import bids_id, grouped, label_key
 from armsclf.errors import InputError, Problems, did_you_mean, listing
 from armsclf.settings.cohort import CohortSettings
@@ -112,7 +113,8 @@ def _filtered(scans: list[_Scan], settings: CohortSettings, problems: Problems) 
     for key, label in _wanted(settings).items():
         present = sorted({scan.entities[key] for scan in scans if key in scan.entities})
         alike = [one for one in present if label_key(one, key) == label_key(label, key)]
-        meant = [label] if label in present else alike
+        # A run's index is a number. Other labels are names, so ses-1 and ses-01 may be two sessions.
+        meant = [label] if label in present and key != "run" else alike
         if scans and not meant:
             has = (
                 f"The scans have {listing(f'{key}-{one}' for one in present)}" if present else "Leave it out"
@@ -134,10 +136,11 @@ def _require_one_session(root: Path, scans: list[_Scan], problems: Problems) -> 
         )
 
 
-def _preference(scan: _Scan) -> tuple[int, list[str | int]]:
-    """Fewest entities first, then names in natural order, so that run-2 precedes run-10."""
+def _preference(scan: _Scan) -> tuple[bool, bool, int, list[str | int]]:
+    """Native scans without contrast agent first, then the fewest entities, then run-2 before run-10."""
     parts = re.split(r"(\d+)", f"{scan.session_id}/{scan.path.name}")
-    return len(scan.entities), [int(part) if index % 2 else part for index, part in enumerate(parts)]
+    name = [int(part) if index % 2 else part for index, part in enumerate(parts)]
+    return bool(standard_space(scan.path)), has_contrast_agent(scan.path), len(scan.entities), name
 
 
 def _notes_on_choice(candidates: dict[str, list[_Scan]]) -> Iterator[str]:
@@ -148,8 +151,9 @@ def _notes_on_choice(candidates: dict[str, list[_Scan]]) -> Iterator[str]:
     ]
     if several:
         yield (
-            f"Where a person has several T1w scans ({len(several)} of {len(candidates)}), the one with the "
-            f"fewest entities is used, then the first by name: {listing(several, most=3)}. "
+            f"Where a person has several T1w scans ({len(several)} of {len(candidates)}), one in native space "
+            "without contrast agent is used: that with the fewest entities, then the first by name: "
+            f"{listing(several, most=3)}. "
             "Choose with --acquisition-label, --reconstruction-label or --run-label."
         )
     for key in ("acq", "rec", "ce"):

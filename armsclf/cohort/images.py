@@ -15,12 +15,15 @@ from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError
 
 from armsclf.arrays import Floats, Grid, Volume
+from armsclf.cohort.headers import differences_between_forms, forgiving_rounding, mgh_affine, nifti_affine
+from armsclf.cohort.scan_names import has_contrast_agent
 from armsclf.errors import ScanError
 
 MAX_VOXELS = 250_000_000
 _PLAUSIBLE_SPACING_MM = (0.05, 30.0)
 _MILLIMETRES_BY_UNIT_CODE = {1: 1000.0, 2: 1.0, 3: 0.001}
 _MOST_TRAILING_BYTES = 1 << 22
+_NIFTI_CLASSES = (nib.Nifti1Pair, nib.Nifti1Image, nib.Nifti2Pair, nib.Nifti2Image)
 
 
 def read_grid(path: Path) -> Grid:
@@ -54,6 +57,23 @@ def read_map(path: Path) -> Volume:
     return volume
 
 
+def header_warnings(path: Path) -> list[str]:
+    """What a readable scan's header and name give reason to check, a sentence or two for each."""
+    with _reading(path):
+        image = _open(path)
+        _grid(image, path)
+        differences = [] if isinstance(image, nib.MGHImage) else differences_between_forms(image.header)
+    warnings = []
+    if differences:
+        warnings.append(
+            f"The header's qform and sform {' and '.join(differences)}. The sform is used: check that it is "
+            "the right one."
+        )
+    if has_contrast_agent(path):
+        warnings.append("The scan was made with a contrast agent, which brightens vessels and meninges.")
+    return warnings
+
+
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
@@ -77,8 +97,11 @@ def _open(path: Path) -> Any:
         raise ScanError(f"{path} does not exist or is not a file.")
     if path.stat().st_size == 0:
         raise ScanError(f"{path.name} is an empty file.")
+    for image_class in _NIFTI_CLASSES:
+        if image_class.path_maybe_image(path)[0]:
+            return forgiving_rounding(image_class).from_filename(path, mmap=False)
     image = nib.load(path, mmap=False)
-    if not isinstance(image, nib.Nifti1Pair | nib.MGHImage):
+    if not isinstance(image, nib.MGHImage):
         raise ScanError(f"{path.name} is not NIfTI or MGH, so its left and right are unknown. Convert it.")
     return image
 
@@ -95,27 +118,12 @@ def _grid(image: Any, path: Path) -> Grid:
     if image.get_data_dtype().kind not in "iuf":
         raise ScanError(f"{path.name} holds colours or complex numbers. Give a magnitude image.")
     if isinstance(image, nib.MGHImage):
-        affine: Floats = np.array(image.affine, dtype=np.float64)
+        affine = mgh_affine(image, path)
         unit = 1.0
     else:
-        affine = _nifti_affine(image.header, path)
+        affine = nifti_affine(image.header, path)
         unit = _MILLIMETRES_BY_UNIT_CODE.get(int(image.header["xyzt_units"]) & 7, 1.0)
     return Grid((shape[0], shape[1], shape[2]), _in_millimetres(affine, unit, path))
-
-
-def _nifti_affine(header: Any, path: Path) -> Floats:
-    """The sform if it is set, otherwise the qform."""
-    forms = [form for form, code in (header.get_sform(coded=True), header.get_qform(coded=True)) if code]
-    if not forms:
-        raise ScanError(
-            f"{path.name} sets neither qform nor sform, so its orientation is unknown. Convert it again."
-        )
-    if np.linalg.det(forms[0][:3, :3]) * np.linalg.det(forms[-1][:3, :3]) < 0:
-        raise ScanError(
-            f"The qform and sform of {path.name} disagree in handedness, so its left and right are unknown. "
-            "Convert it again, or copy the correct form over the other."
-        )
-    return np.array(forms[0], dtype=np.float64)
 
 
 def _in_millimetres(affine: Floats, declared_unit: float, path: Path) -> Floats:

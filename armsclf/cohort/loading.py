@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from armsclf.cohort.bids import IMAGE_SUFFIX, find_scans
 from armsclf.cohort.masks import with_masks
 from armsclf.cohort.records import Cohort, ImageKind, Participant
+from armsclf.cohort.scan_names import has_contrast_agent, standard_space
 from armsclf.cohort.tables.cells import is_placeholder, plain_code
 from armsclf.cohort.tables.identifiers import bids_id, file_name_problems, grouped, resolve_ids
 from armsclf.cohort.tables.joining import (
@@ -42,6 +44,8 @@ def load_cohort(path: Path, settings: CohortSettings, with_images: bool = True) 
         ids = [one.participant_id for one in participants]
         people = people_of_table(table, ids, settings, settings.session_label, table_problems)
 
+    if kind == "scans" and "standard-space" not in settings.allow:
+        participants = [_unless_in_standard_space(one) for one in participants]
     if settings.brain_masks and kind == "scans":
         with problems.gathering():
             participants = with_masks(participants, settings.brain_masks)
@@ -55,7 +59,7 @@ def load_cohort(path: Path, settings: CohortSettings, with_images: bool = True) 
     if not problems.found and all(one.reason for one in participants):
         reasons = listing(f"{one.participant_id} ({one.reason})" for one in participants)
         problems.add(f"There is no image to work on: {reasons}.")
-    notes += [*people.notes, *_notes_on_images(participants)]
+    notes += [*people.notes, *_notes_on_images(participants, kind)]
     return Cohort(
         kind, tuple(participants), people, tuple(notes), (*problems.found,), (*table_problems.found,)
     )
@@ -144,6 +148,16 @@ def _from_manifest(table: Table, kind: ImageKind | None, problems: Problems) -> 
     ]
 
 
+def _unless_in_standard_space(person: Participant) -> Participant:
+    if not person.image or not (space := standard_space(person.image)):
+        return person
+    reason = (
+        f"the T1w scan is in space-{space}, so its volumes are not the person's. Give the original scan or, "
+        "if it was only turned and shifted, --allow standard-space"
+    )
+    return replace(person, image=None, mask=None, reason=reason)
+
+
 def _missing_files(participants: Sequence[Participant]) -> Iterator[str]:
     dangling, absent = [], []
     for one in participants:
@@ -167,10 +181,18 @@ def _missing_files(participants: Sequence[Participant]) -> Iterator[str]:
         )
 
 
-def _notes_on_images(participants: Sequence[Participant]) -> Iterator[str]:
+def _notes_on_images(participants: Sequence[Participant], kind: ImageKind | None) -> Iterator[str]:
     without = grouped((one for one in participants if one.reason), lambda one: one.reason)
     for reason, group in without.items():
         yield f"Left out, {reason}: {listing(one.participant_id for one in group)}."
+    images = {one.participant_id: one.image for one in participants if one.image and kind == "scans"}
+    if resampled := [who for who, image in images.items() if standard_space(image)]:
+        yield f"Overruled by --allow standard-space: the scans of {listing(resampled)} are in a template's space."
+    if enhanced := [who for who, image in images.items() if has_contrast_agent(image)]:
+        yield (
+            f"The scans of {listing(enhanced)} were made with a contrast agent, which changes the measured "
+            "grey matter. Give plain scans, or leave these people out with --exclude."
+        )
     unmasked = [one.participant_id for one in participants if one.image and not one.mask]
     if unmasked and any(one.mask for one in participants):
         yield f"No brain mask is given for {listing(unmasked)}, so the built-in one is used."

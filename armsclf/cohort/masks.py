@@ -8,9 +8,11 @@ from pathlib import Path
 
 from armsclf.cohort.bids import IMAGE_SUFFIX
 from armsclf.cohort.records import Participant
-from armsclf.cohort.tables.identifiers import id_key
+from armsclf.cohort.scan_names import entities_of
+from armsclf.cohort.tables.identifiers import id_key, label_key
 from armsclf.errors import InputError, listing
 
+_TELLING_ENTITIES = ("ses", "acq", "ce", "rec", "run")
 _IN_ANOTHER_SPACE = re.compile(r"_space-(?!T1w|orig|native)")
 
 
@@ -57,4 +59,9 @@ def _candidates(participant: Participant, paths: list[Path]) -> list[Path]:
 
 
 def _entities(path: Path) -> dict[str, str]:
-    return dict(re.findall(r"_(ses|acq|rec|run)-([A-Za-z0-9]+)", path.name))
+    """A run's index is a number, so run-1 is run-01."""
+    return {
+        key: label_key(label, key) if key == "run" else label
+        for key, label in entities_of(path).items()
+        if key in _TELLING_ENTITIES
+    }

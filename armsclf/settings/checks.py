@@ -7,7 +7,12 @@ from pydantic import AfterValidator
 from armsclf.errors import did_you_mean, listing
 
 # Each check, with what a report says once it is overruled.
-CHECKS: dict[str, str] = {}
+CHECKS: dict[str, str] = {
+    "age": "Ages that look impossible are used as they are.",
+    "codes": "Values that look like codes for missing data are used as they are.",
+    "head-size": "Head sizes that look impossible are used as they are.",
+    "standard-space": "Scans that are already in a template's space are used.",
+}
 
 
 def _known(name: str) -> str:

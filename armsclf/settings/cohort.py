@@ -13,6 +13,9 @@ class TableSettings(Settings):
 
     table: Several[Path] = Field((), description="More tables, whose columns are joined by ID.")
     id_column: str | None = Field(None, description="The column of IDs, where it is not participant_id.")
+    missing: Several[str] = Field(
+        (), description="Codes for missing values, such as -999, or COLUMN=CODE for one column or pattern."
+    )
     allow: Several[Check] = Field((), description="Overrule these checks. A refusal names its check.")
 
 

@@ -49,7 +49,7 @@ class OddsSettings(Settings):
     low_risk: float = Field(0.1, gt=0, lt=1, description="Testing stops at or below this probability.")
     high_risk: float = Field(0.9, gt=0, lt=1, description="Testing stops at or above this probability.")
     imaging_ratio: Literal["continuous", "binary"] = Field(
-        "continuous", description="A ratio that follows the SVM's decision value, or LR+ and LR−."
+        "continuous", description="A ratio that follows the SVM's decision value, or LR+ and LR-."
     )
     folds: int = Field(5, ge=2, le=20, description="Number of folds, unless --imaging supplies its own.")
     specificity: float = Field(0.9, gt=0, lt=1, description="Report the sensitivity at this specificity.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from armsclf import imaging
-from armsclf.cohort import Participant, image_fingerprint, read_volume
+from armsclf.cohort import Participant, header_warnings, image_fingerprint, read_volume
 from armsclf.errors import ScanError
 from armsclf.execution.locks import locked
 from armsclf.settings.imaging import ImagingSettings
@@ -87,7 +87,7 @@ class ScanJob:
         write_nifti(paths["warp"], result.warp.to_nifti())
         with replacing(paths["picture"]) as draft:
             save_scan_picture(t1, result, template, draft)
-        quality = Verdict.model_validate(result.quality, from_attributes=True)
+        quality = _verdict(result.quality, header_warnings(person.image))
         fingerprint = image_fingerprint(t1)
         sidecar = MapSidecar(
             template=template.name,
@@ -126,3 +126,10 @@ class ScanJob:
         )
         write_json(files.record, record)
         return recorded_state(record, files.folder)
+
+
+def _verdict(quality: "imaging.Quality", warnings: list[str]) -> Verdict:
+    """The verdict on the voxels, together with the warnings about the header."""
+    status = "warn" if warnings and quality.status == "pass" else quality.status
+    reason = " ".join([quality.reason, *warnings]).strip()
+    return Verdict.model_validate({"status": status, "reason": reason, "measures": quality.measures})
