@@ -114,12 +114,10 @@ class _Parser(argparse.ArgumentParser):
 class _Once(argparse.Action):
     """argparse would keep the last of two values, and drop the first without a word."""
 
-    def __call__(
-        self, parser: argparse.ArgumentParser, values: argparse.Namespace, value: Any, typed: str | None = None
-    ) -> None:
-        if (earlier := getattr(values, self.dest)) not in (None, value):
-            parser.error(f"{flag(self.dest)} takes one value, but is given '{earlier}' and '{value}'. Keep one")
-        setattr(values, self.dest, value)
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        if (first := getattr(namespace, self.dest)) not in (None, values):
+            parser.error(f"{flag(self.dest)} takes one value, but has '{first}' and '{values}'. Keep one")
+        setattr(namespace, self.dest, values)
 
 
 def _parse(name: str, words: list[str]) -> dict[str, Any]:
@@ -139,7 +137,9 @@ def _parse(name: str, words: list[str]) -> dict[str, Any]:
             "level", nargs="?", help="Only make the maps, or only analyse them. Default: both."
         )
     if command.settings in SECTIONS:
-        parser.add_argument("--study", action=_Once, metavar="FILE", help="A TOML file of settings. Flags override it.")
+        parser.add_argument(
+            "--study", action=_Once, metavar="FILE", help="A TOML file of settings. Flags override it."
+        )
     for title, fields in grouped_fields(command.settings).items():
         group = parser.add_argument_group(title)
         for setting, field in fields.items():
@@ -153,7 +153,9 @@ def _parse(name: str, words: list[str]) -> dict[str, Any]:
         flags = [*map(flag, command.settings.model_fields), "--study", "--help"]
         strays = [word.split("=")[0] for word in unknown if word.startswith("-")] or unknown
         raise InputError(*(f"armsclf {name} does not take '{w}'.{did_you_mean(w, flags)}" for w in strays))
-    if opposed := [word for word in words if word.startswith("--no-") and word.replace("no-", "", 1) in words]:
+    if opposed := [
+        word for word in words if word.startswith("--no-") and word.replace("no-", "", 1) in words
+    ]:
         parser.error(f"{opposed[0]} and its opposite are both given. Keep one")
     if unused := [word for word in words if word.partition("=")[0] in (*_UNUSED_SWITCHES, *_UNUSED_VALUES)]:
         print(f"armsclf has no use for {listing(unused)}, and goes on without.", file=sys.stderr)

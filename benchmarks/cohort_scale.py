@@ -68,6 +68,7 @@ CASES = {
     "2,000 people x 200 features": lambda root: feature_table(root, 2000, 200),
     "the same with decimal commas": lambda root: feature_table(root, 2000, 200, sep=";", decimal=","),
     "20,000 people x 200 features": lambda root: [*feature_table(root, 20_000, 200), *FEWER],
+    "60 people x 100,000 features": lambda root: feature_table(root, 60, 100_000),
 }
 
 

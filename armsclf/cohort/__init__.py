@@ -3,14 +3,15 @@
 from armsclf.cohort.description import describe_groups
 from armsclf.cohort.fingerprints import duplicate_images, image_fingerprint, is_among
 from armsclf.cohort.images import header_warnings, read_grid, read_map, read_volume
-from armsclf.cohort.loading import load_cohort
+from armsclf.cohort.loading import load_cohort, load_cohorts, notes_on_headers
 from armsclf.cohort.records import Cohort, Participant, Roster, Selection
 from armsclf.cohort.selection import cohort_frame, select, select_for_model
 from armsclf.cohort.tables.identifiers import id_key, match_ids
 from armsclf.cohort.tables.joining import read_people
 from armsclf.cohort.tables.people import People
 from armsclf.cohort.tables.reading import Table, read_table
-from armsclf.cohort.tables.sheets import read_text
+from armsclf.cohort.tables.sheets import read_edited_json, read_text
+from armsclf.cohort.variables import read_groups
 
 __all__ = [
     "Cohort",
@@ -27,8 +28,12 @@ __all__ = [
     "image_fingerprint",
     "is_among",
     "load_cohort",
+    "load_cohorts",
     "match_ids",
+    "notes_on_headers",
+    "read_edited_json",
     "read_grid",
+    "read_groups",
     "read_map",
     "read_people",
     "read_table",

@@ -151,8 +151,8 @@ def _notes_on_choice(candidates: dict[str, list[_Scan]]) -> Iterator[str]:
     ]
     if several:
         yield (
-            f"Where a person has several T1w scans ({len(several)} of {len(candidates)}), one in native space "
-            "without contrast agent is used: that with the fewest entities, then the first by name: "
+            f"Where a person has several T1w scans ({len(several)} of {len(candidates)}), a native one "
+            "without contrast agent is preferred, then the fewest entities, then the first by name: "
             f"{listing(several, most=3)}. "
             "Choose with --acquisition-label, --reconstruction-label or --run-label."
         )

@@ -7,42 +7,48 @@ from dataclasses import replace
 from pathlib import Path
 
 from armsclf.cohort.bids import IMAGE_SUFFIX, find_scans
+from armsclf.cohort.images import header_warnings
 from armsclf.cohort.masks import with_masks
 from armsclf.cohort.records import Cohort, ImageKind, Participant
 from armsclf.cohort.scan_names import has_contrast_agent, standard_space
 from armsclf.cohort.tables.cells import is_placeholder, plain_code
 from armsclf.cohort.tables.identifiers import bids_id, file_name_problems, grouped, resolve_ids
 from armsclf.cohort.tables.joining import (
-    one_row_each,
     people_of_folder,
     people_of_table,
     read_main_table,
-    rows_of_session,
 )
 from armsclf.cohort.tables.people import People
 from armsclf.cohort.tables.reading import Table
-from armsclf.errors import InputError, Problems, did_you_mean, listing
+from armsclf.cohort.tables.rows import one_row_each, rows_of_session
+from armsclf.errors import InputError, Problems, ScanError, did_you_mean, listing
 from armsclf.settings.cohort import CohortSettings
+from armsclf.settings.run import RunSettings
 
 _IMAGE_COLUMNS: dict[ImageKind, str] = {"scans": "t1w", "maps": "map"}
 
 
-def load_cohort(path: Path, settings: CohortSettings, with_images: bool = True) -> Cohort:
+def load_cohort(
+    path: Path, settings: CohortSettings, with_images: bool = True, where: Sequence[str] = ()
+) -> Cohort:
     """Find everyone in a BIDS folder or a manifest.
 
+    In a table with several rows for a person, the conditions of `where` pick one.
     Problems are carried in the result, and raised only if no list of people can be made.
     """
     notes: list[str] = []
     problems, table_problems = Problems(), Problems()
     if path.is_dir():
         kind: ImageKind | None = "scans" if with_images else None
-        participants, people = _from_folder(path.absolute(), kind, settings, notes, problems, table_problems)
+        participants, people = _from_folder(
+            path.absolute(), kind, settings, where, notes, problems, table_problems
+        )
     else:
-        table = _read_manifest(path, settings)
+        table = _read_manifest(path, settings, where)
         kind = _kind_of(table, problems) if with_images else None
         participants = _from_manifest(table, kind, problems)
         ids = [one.participant_id for one in participants]
-        people = people_of_table(table, ids, settings, settings.session_label, table_problems)
+        people = people_of_table(table, ids, settings, settings.session_label, where, table_problems)
 
     if kind == "scans" and "standard-space" not in settings.allow:
         participants = [_unless_in_standard_space(one) for one in participants]
@@ -65,10 +71,39 @@ def load_cohort(path: Path, settings: CohortSettings, with_images: bool = True) 
     )
 
 
+def load_cohorts(path: Path, analyses: Sequence[RunSettings]) -> tuple[Cohort, list[Cohort]]:
+    """The cohort whose images are processed, and that of each analysis, whose --where may pick other rows."""
+    wishes = [(not each.features, each.where) for each in analyses]
+    loaded = {wish: load_cohort(path, analyses[0], *wish) for wish in dict.fromkeys(wishes)}
+    with_images = [cohort for cohort in loaded.values() if cohort.images]
+    if len({frozenset(cohort.participants) for cohort in with_images if cohort.images == "scans"}) > 1:
+        raise InputError(
+            f"The analyses' --where conditions pick different scans of one person from {path.name}. "
+            "Run them one at a time with --name, each into a folder of its own."
+        )
+    return (with_images or [loaded[wishes[0]]])[0], [loaded[wish] for wish in wishes]
+
+
+def notes_on_headers(cohort: Cohort) -> list[str]:
+    """What the scans' headers already show, before any voxel is read."""
+    people: dict[str, list[str]] = {}
+    unreadable = []
+    for one in cohort.usable if cohort.images == "scans" else ():
+        assert one.image is not None
+        try:
+            for warning in header_warnings(one.image):
+                people.setdefault(warning, []).append(one.participant_id)
+        except ScanError as error:
+            unreadable.append(str(error).removesuffix("."))
+    failures = [f"These scans will fail: {listing(unreadable, most=5)}."] if unreadable else []
+    return [*failures, *(f"{listing(ids)}: {warning}" for warning, ids in people.items())]
+
+
 def _from_folder(
     root: Path,
     kind: ImageKind | None,
     settings: CohortSettings,
+    where: Sequence[str],
     notes: list[str],
     problems: Problems,
     table_problems: Problems,
@@ -77,7 +112,7 @@ def _from_folder(
     sessions = {folder: one.session_id or settings.session_label for folder, one in found.items()}
     if kind is None:
         sessions = {folder.name: settings.session_label for folder in root.glob("sub-*") if folder.is_dir()}
-    people = people_of_folder(root, sessions, settings, table_problems)
+    people = people_of_folder(root, sessions, settings, where, table_problems)
     if not people.ids:
         nested = sorted({path.parent for path in root.glob("*/sub-*") if path.is_dir()})
         hint = f" Did you mean {nested[0]}?" if nested else ""
@@ -93,7 +128,7 @@ def _from_folder(
     return [by_id.get(one) or Participant(one, reason=reason) for one in people.ids], people
 
 
-def _read_manifest(path: Path, settings: CohortSettings) -> Table:
+def _read_manifest(path: Path, settings: CohortSettings, where: Sequence[str]) -> Table:
     if not path.exists() and not path.is_symlink():
         hint = did_you_mean(path.name, (other.name for other in path.parent.glob("*")))
         raise InputError(f"{path} does not exist.{hint} Give a BIDS folder or a manifest.")
@@ -104,7 +139,7 @@ def _read_manifest(path: Path, settings: CohortSettings) -> Table:
     table = read_main_table(path, settings)
     if settings.session_label and (sessions := table.column("session_id")):
         table = rows_of_session(table, sessions, settings.session_label)
-    return one_row_each(table, settings.session_label)
+    return one_row_each(table, settings, settings.session_label, where)
 
 
 def _kind_of(table: Table, problems: Problems) -> ImageKind | None:
@@ -152,8 +187,8 @@ def _unless_in_standard_space(person: Participant) -> Participant:
     if not person.image or not (space := standard_space(person.image)):
         return person
     reason = (
-        f"the T1w scan is in space-{space}, so its volumes are not the person's. Give the original scan or, "
-        "if it was only turned and shifted, --allow standard-space"
+        f"the T1w scan is in space-{space}, so its volumes are not the person's "
+        "(if it was only turned and shifted, add --allow standard-space)"
     )
     return replace(person, image=None, mask=None, reason=reason)
 
@@ -187,7 +222,7 @@ def _notes_on_images(participants: Sequence[Participant], kind: ImageKind | None
         yield f"Left out, {reason}: {listing(one.participant_id for one in group)}."
     images = {one.participant_id: one.image for one in participants if one.image and kind == "scans"}
     if resampled := [who for who, image in images.items() if standard_space(image)]:
-        yield f"Overruled by --allow standard-space: the scans of {listing(resampled)} are in a template's space."
+        yield f"Overruled by --allow standard-space: {listing(resampled)} are not in native space."
     if enhanced := [who for who, image in images.items() if has_contrast_agent(image)]:
         yield (
             f"The scans of {listing(enhanced)} were made with a contrast agent, which changes the measured "

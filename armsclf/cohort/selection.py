@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
 from armsclf.cohort import variables
 from armsclf.cohort.records import Cohort, Participant, Roster, Selection
-from armsclf.cohort.tables.cells import is_placeholder
+from armsclf.cohort.tables.codes import Range
 from armsclf.cohort.tables.conditions import failing
 from armsclf.cohort.tables.identifiers import grouped, resolve_ids
 from armsclf.cohort.tables.people import People
@@ -27,13 +28,14 @@ def select(
     classes = draft.read_classes(settings.target, settings.classes)
     draft.trained = {one for one, label in draft.labels.items() if label in classes}
 
+    if settings.features and draft.has_tables:
+        with draft.problems.gathering():
+            names = variables.feature_names(draft.present, settings.features, roles, draft.notes)
+            draft.features = variables.read_features(draft.present, names, {})
     for name in covariates:
         draft.read(name, "--covariates", variables.read_covariate, draft.covariates)
     draft.read_grouping("site", settings.site)
     draft.read_grouping("family", settings.family)
-    if settings.features and draft.has_tables:
-        with draft.problems.gathering():
-            draft.read_features(variables.feature_names(draft.present, settings.features, roles, draft.notes))
     draft.require_complete_values(of=draft.trained)
     draft.refuse_shared_files()
 
@@ -57,23 +59,26 @@ def select_for_model(
     covariates: Mapping[str, Sequence[str] | None],
     site: str | None = None,
     features: Sequence[str] = (),
+    ranges: Mapping[str, Range] | None = None,
     target: str | None = None,
     unusable: Mapping[str, str] | None = None,
 ) -> Selection:
     """Choose the people whom a saved model can score; of `settings`, only the filters count.
 
     `covariates` maps each name to the categories seen in training, or to None for a number.
+    `ranges` has the usual range, in training, of features and numeric covariates.
     A person's label is None unless it is one of `classes`.
     """
     draft = _Draft(cohort, settings, unusable or {})
     if target:
         draft.read_known_labels(target, classes)
-    for name, seen in covariates.items():
-        draft.read(name, None, partial(variables.read_model_covariate, seen=seen), draft.covariates)
-    draft.read_grouping("site", site)
     if features and draft.has_tables:
         with draft.problems.gathering():
-            draft.read_features(features)
+            draft.features = variables.read_features(draft.present, features, ranges or {})
+    for name, seen in covariates.items():
+        reader = partial(variables.read_model_covariate, seen=seen, span=(ranges or {}).get(name))
+        draft.read(name, None, reader, draft.covariates)
+    draft.read_grouping("site", site)
     draft.require_complete_values(of=draft.present.ids)
     nobody, scored = draft.samples()
     shown = [*filter(None, [target]), *covariates, *filter(None, [site])]
@@ -84,11 +89,11 @@ class _Draft:
     """A selection in the making. Each step records its problems, and the later steps still run."""
 
     def __init__(self, cohort: Cohort, settings: SelectionSettings, unusable: Mapping[str, str]) -> None:
-        self.cohort = cohort
+        self.notes: list[str] = []
+        self.cohort = cohort = replace(cohort, people=cohort.people.noting_in(self.notes))
         self.has_tables = bool(cohort.people.columns) or not cohort.table_problems
         self.problems = Problems()
         self.problems.add(*cohort.problems, *cohort.table_problems)
-        self.notes: list[str] = []
         self.left_out = {one.participant_id: one.reason for one in cohort.participants if one.reason}
         self.only_scored: dict[str, str] = {}
         self.labels: dict[str, str | None] = {}
@@ -154,19 +159,16 @@ class _Draft:
             everyone = self.cohort.people.column(self.cohort.people.resolve(target, "--target"))
             # The whole table decides the spellings, so that they do not depend on who is left out.
             labels = dict(
-                zip(self.cohort.people.ids, everyone.categories(decode=False, distinct=typed), strict=True)
+                zip(self.cohort.people.ids, everyone.categories(decode=False, named=typed), strict=True)
             )
             self.labels = {one: labels[one] for one in self.present.ids}
             classes = variables.read_classes(everyone, typed) or (
                 *sorted(set(filter(None, self.labels.values()))),
             )
-            if not typed and (doubtful := [name for name in classes if is_placeholder(name)]):
-                self.notes.append(
-                    f"'{doubtful[0]}' in column '{target}' is read as a class. If it means missing, "
-                    "write n/a or leave it out of --classes."
-                )
             if not typed and (lost := sorted(set(filter(None, labels.values())) - {*classes})) and classes:
                 self.notes.append(f"Nobody is left in class {listing(lost)}, so it is not analysed.")
+            if not typed:
+                variables.check_untyped_classes(self.present, target)
             if self.labels:
                 variables.check_classes(target, classes, set(self.labels.values()))
         return classes
@@ -174,7 +176,7 @@ class _Draft:
     def read_known_labels(self, target: str, classes: Sequence[str]) -> None:
         with self.problems.gathering():
             column = self.present.column(self.present.resolve(target, "--target"))
-            labels = column.categories(decode=False, distinct=classes)
+            labels = column.categories(decode=False, named=classes)
             known = variables.as_model_classes(column, set(filter(None, labels)), classes, self.notes)
             self.labels = {
                 one: known.get(label or "") for one, label in zip(self.present.ids, labels, strict=True)
@@ -201,14 +203,11 @@ class _Draft:
     def read_grouping(self, role: str, name: str | None) -> None:
         found: dict[str, pd.Series] = {}
         if name:
-            self.read(name, f"--{role}", People.categories, found)
+            self.read(name, f"--{role}", variables.read_groups, found)
         for values in found.values():
             # Someone without a family is a family of one.
             alone = pd.Series(values.index + " alone", index=values.index)
             self.groupings[role] = values.fillna(alone) if role == "family" else values
-
-    def read_features(self, names: Sequence[str]) -> None:
-        self.features = variables.read_features(self.present, names)
 
     def require_complete_values(self, of: Iterable[str]) -> None:
         """A gap is a problem for the people named. Anyone else with one is just not scored."""

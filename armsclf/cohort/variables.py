@@ -5,11 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from armsclf.cohort.tables.cells import name_key, spelling_key
+from armsclf.cohort.tables.cells import is_blank, name_key, spelling_key
+from armsclf.cohort.tables.codes import MISSING_WORDS, Range
 from armsclf.cohort.tables.columns import Column
 from armsclf.cohort.tables.people import People
 from armsclf.cohort.tables.reading import ID_NAMES
 from armsclf.errors import InputError, Problems, listing
+
+COUNTS_ROWS = "it counts the rows; give its full name if it is a measurement"
 
 _MOST_CLASSES = 20
 _TELLING_VALUES = 8
@@ -23,7 +26,7 @@ def read_classes(target: Column, typed: Sequence[str]) -> tuple[str, ...]:
     classes = []
     for name in typed:
         with problems.gathering():
-            classes.append(target.category(name, "--classes", decode=False, distinct=typed))
+            classes.append(target.category(name, "--classes", decode=False, named=typed))
     if len(set(classes)) < len(classes):
         problems.add(f"--classes names a class twice: {listing(typed)}.")
     problems.raise_if_any()
@@ -46,6 +49,17 @@ def check_classes(target: str, classes: Sequence[str], labels: Collection[str | 
             f"Column '{target}' has {len(classes)} values ({listing(classes, most=5)}), and the limit "
             f"is {_MOST_CLASSES} classes. Choose a column of groups with --target, or some with --classes."
         )
+
+
+def check_untyped_classes(people: People, target: str) -> None:
+    """Without --classes, a code must not become a class, nor a class be taken for a gap unnoticed."""
+    column = people.column(target)
+    gaps = {cell for cell, label in zip(column.cells, column.labels(), strict=True) if label is None}
+    if doubtful := sorted(cell for cell in gaps if not is_blank(cell)):
+        people.notes.append(
+            f"'{doubtful[0]}' in column '{target}' is read as missing. If it is a class, use --classes."
+        )
+    people.refuse_codes_as_categories(target)
 
 
 def as_model_classes(
@@ -71,8 +85,17 @@ def as_model_classes(
 def read_variable(people: People, name: str) -> pd.Series:
     """Numbers, unless the column holds words or codes. Sex is always a category."""
     column = people.column(name)
-    is_category = column.is_sex or column.is_coded or not column.is_numeric
-    return people.categories(name) if is_category else people.numbers(name)
+    if column.is_numeric and not (column.is_sex or column.is_coded):
+        return people.numbers(name)
+    # To adjust for or describe people by, 'unknown' is as good a category as any.
+    people.refuse_codes_as_categories(name, meant=MISSING_WORDS)
+    return people.categories(name)
+
+
+def read_groups(people: People, name: str) -> pd.Series:
+    """Sites or families, NA where missing. Their numbers are only names, so 9 beside 1 and 2 is no code."""
+    people.refuse_codes_as_categories(name, meant=("0", "7", "8", "9"))
+    return people.categories(name)
 
 
 def read_covariate(people: People, name: str) -> pd.Series:
@@ -87,7 +110,7 @@ def read_covariate(people: People, name: str) -> pd.Series:
     return values
 
 
-def _read_age(people: People, name: str) -> pd.Series:
+def _read_age(people: People, name: str, seen: Range | None = None) -> pd.Series:
     column = people.column(name)
     if column.is_coded and len(column.levels) > 1:
         code, level = next(iter(column.levels.items()))
@@ -96,22 +119,20 @@ def _read_age(people: People, name: str) -> pd.Series:
             f"Give ages in years, rename the column to use it as categories, {_WITHOUT_COVARIATE}."
         )
     try:
-        ages = people.numbers(name)
+        column.numbers()
     except InputError as error:
         way_out = f"To use age ranges as categories, rename the column; {_WITHOUT_COVARIATE}."
         raise InputError(f"{error} {way_out}") from error
-    if impossible := np.flatnonzero((ages < 0) | ages.isin([999, 9999])).tolist():
-        raise InputError(
-            f"Column '{name}' has {column.cite(impossible)}, which is no age. Write n/a if missing."
-        )
-    return ages
+    return people.numbers(name, seen)
 
 
-def read_model_covariate(people: People, name: str, seen: Sequence[str] | None) -> pd.Series:
-    """A covariate as the model knows it: numbers if `seen` is None, otherwise one of those categories."""
+def read_model_covariate(
+    people: People, name: str, seen: Sequence[str] | None, span: Range | None
+) -> pd.Series:
+    """A covariate as the model knows it: one of the `seen` categories or, without them, a number."""
     if seen is None:
-        return _read_age(people, name) if name_key(name) == "age" else people.numbers(name)
-    values, column = people.categories(name), people.column(name)
+        return _read_age(people, name, span) if name_key(name) == "age" else people.numbers(name, span)
+    values, column = people.categories(name, seen), people.column(name)
     respelt = {spelling_key(category): category for category in seen}
     values = values.replace(
         {one: respelt.get(spelling_key(one), one) for one in set(values.dropna()) - {*seen}}
@@ -128,19 +149,21 @@ def read_model_covariate(people: People, name: str, seen: Sequence[str] | None) 
 def feature_names(
     people: People, patterns: Sequence[str], roles: Mapping[str, str], notes: list[str]
 ) -> list[str]:
-    """The columns that `patterns` match, less those with another of the `roles` and those of text."""
-    role_by_key = {
-        name_key(people.column(name).name): role for name, role in roles.items() if people.find(name)
-    }
+    """The columns that `patterns` match, less those with another of the `roles`, text, and row numbers."""
+    role_by_key = {name_key(people.title(name)): role for name, role in roles.items() if people.find(name)}
     named = {people.find(pattern) for pattern in patterns}
     names, passed_over = [], []
+    counters = people.row_counters
     for name in people.matching(patterns, "--features"):
-        column = people.column(name)
-        role = role_by_key.get(name_key(column.name))
+        title = people.title(name)
+        role = role_by_key.get(name_key(title))
         if role and name in named:
             raise InputError(f"--features names '{name}', which is {role}. A column can have only one role.")
         if name not in named and not role:
-            role = "not a measurement" if name_key(name) in _NEVER_FEATURES or not column.is_numeric else None
+            if name_key(name) in _NEVER_FEATURES or not people.is_numeric(name):
+                role = "not a measurement"
+            elif title in counters:
+                role = COUNTS_ROWS
         if role:
             passed_over.append(f"{name} ({role})")
         else:
@@ -154,22 +177,16 @@ def feature_names(
     return names
 
 
-def read_features(people: People, names: Sequence[str]) -> pd.DataFrame:
-    problems = Problems()
+def read_features(people: People, names: Sequence[str], ranges: Mapping[str, Range]) -> pd.DataFrame:
     if absent := [name for name in names if people.find(name) is None]:
-        problems.add(f"{people.source} lacks {len(absent)} of the model's features: {listing(absent)}.")
-    columns = {}
-    for name in names:
-        if name not in absent and len(problems.found) < 10:
-            with problems.gathering():
-                columns[name] = people.column(name).numbers()
-    problems.raise_if_any()
-    return pd.DataFrame(columns, index=people.index)
+        raise InputError(f"{people.source} lacks {len(absent)} of the model's features: {listing(absent)}.")
+    return people.features(names, ranges)
 
 
 def refuse_repeated_rows(features: pd.DataFrame) -> None:
     """Two people can share a few ratings, but not many different measurements."""
-    repeated = features[features.duplicated(keep=False)]
+    rows = pd.Series([row.tobytes() for row in features.to_numpy()], index=features.index)
+    repeated = features[rows.duplicated(keep=False)]
     if ids := list(repeated.index[repeated.nunique(axis=1) >= _TELLING_VALUES]):
         raise InputError(
             f"{listing(ids)} have the same features as one another. One person under two IDs would leak "

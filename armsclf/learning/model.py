@@ -1,6 +1,6 @@
 """A fitted classifier as plain arrays, which scores new people one at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -62,6 +62,12 @@ class Model:
         for column, effect in zip(coded.T, self.effects, strict=True):
             residuals -= column[:, None] * effect
         return residuals
+
+    def usual_ranges(self, feature_names: Sequence[str]) -> dict[str, tuple[float, float]]:
+        """The training people's mean ± 3 SD, for each numeric covariate and each column of a table."""
+        columns = [] if self.standardisation is None else self.standardisation.T.tolist()
+        moments = self.coding.numeric | dict(zip(feature_names, columns, strict=True))
+        return {name: (mean - 3 * sd, mean + 3 * sd) for name, (mean, sd) in moments.items()}
 
     def project(self, residuals: Floats) -> Floats:
         """Scores of shape (people, components)."""

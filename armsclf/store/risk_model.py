@@ -1,6 +1,5 @@
 """Reading model.json, whether `risk fit` wrote it or someone typed it."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from armsclf.cohort import read_text
+from armsclf.cohort import read_edited_json
 from armsclf.errors import InputError, did_you_mean
 from armsclf.odds import ImagingRatio, Outcome, Predictor, RiskModel, Stage
 from armsclf.store.migrations import upgraded
@@ -38,12 +37,7 @@ def read_model(path: Path) -> RiskModel:
         raise InputError(
             f"{path} is a classifier, for `armsclf predict`. Give the {MODEL_NAME} of a risk model."
         )
-    try:
-        typed = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path} is not JSON: {error.msg}, in line {error.lineno}, column {error.colno}."
-        ) from None
+    typed = read_edited_json(path)
     if not isinstance(typed, dict) or not typed.keys() & {"stages", "format_version"}:
         raise InputError(f"{path} is not a risk model. Give the {MODEL_NAME} that `armsclf risk fit` wrote.")
     typed = upgraded("risk model", typed, path)

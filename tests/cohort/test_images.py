@@ -6,13 +6,24 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
+import armsclf
 from armsclf.arrays import Volume
-from armsclf.cohort import duplicate_images, image_fingerprint, is_among, read_grid, read_map, read_volume
+from armsclf.cohort import (
+    duplicate_images,
+    header_warnings,
+    image_fingerprint,
+    is_among,
+    read_grid,
+    read_map,
+    read_volume,
+)
 from armsclf.errors import ScanError
 
 DATA = np.random.default_rng(0).integers(0, 1000, (12, 14, 10)).astype(np.int16)
 AFFINE = np.array([[0, -2, 0, 10], [1.5, 0, 0, -20], [0, 0, 1, 30], [0, 0, 0, 1]])
+HALF_TURN = np.array([[-1.5, 0, 0, 10], [0, 0, 1, -20], [0, 2, 0, 30], [0, 0, 0, 1]])
 
 
 def saved(path, image):
@@ -192,3 +203,54 @@ def test_real_scans_have_distinct_fingerprints(real_data):
     paths = sorted(real_data.glob("ixi?0/sub-*/anat/*_T1w.nii*"))
     assert len(paths) == 90
     assert duplicate_images({path.name: image_fingerprint(read_volume(path)) for path in paths}) == []
+
+
+def with_quaternion(path, length, sform_code):
+    image = nifti()
+    image.set_qform(AFFINE, 1)
+    content = bytearray(image.to_bytes())
+    content[252:256] = np.array([1, sform_code], "<i2").tobytes()
+    content[256:268] = np.array([0, length / np.sqrt(2), length / np.sqrt(2)], "<f4").tobytes()
+    content[280:328] = HALF_TURN[:3].astype("<f4").tobytes()
+    path.write_bytes(content)
+    return path
+
+
+@pytest.mark.parametrize("sform_code", [0, 1])
+def test_a_quaternion_rounded_to_over_length_one_is_read_but_a_longer_one_is_damaged(tmp_path, sform_code):
+    volume = read_volume(with_quaternion(tmp_path / "a.nii", 1.0000005, sform_code))
+    np.testing.assert_allclose(volume.affine, HALF_TURN, atol=1e-5)
+    assert header_warnings(tmp_path / "a.nii") == []
+    with pytest.raises(ScanError, match="damaged header"):
+        read_volume(with_quaternion(tmp_path / "a.nii", 1.2, sform_code))
+
+
+@pytest.mark.parametrize(
+    ("degrees", "scale", "message"),
+    [(3, 1, None), (25, 1, "are 25° apart"), (0, 1.12, "differ in scale by 12%")],
+)
+def test_forms_that_lie_apart_give_a_warning(tmp_path, degrees, scale, message):
+    turn = Rotation.from_rotvec(np.full(3, degrees / np.sqrt(3)), degrees=True).as_matrix()
+    image = nifti(affine=nib.affines.from_matvec(scale * turn) @ AFFINE)
+    image.set_qform(AFFINE, 1)
+    warnings = header_warnings(saved(tmp_path / "a.nii.gz", image))
+    assert [message in warning for warning in warnings] == ([True] if message else [])
+
+
+def test_a_dry_run_tells_what_the_headers_show(tmp_path, caplog):
+    image = nifti(affine=np.diag([1.2, 1.2, 1.2, 1]) @ AFFINE)
+    image.set_qform(AFFINE, 1)
+    saved(tmp_path / "a.nii", image)
+    (tmp_path / "b.nii").touch()
+    (tmp_path / "scans.csv").write_text("id,t1w\na,a.nii\nb,b.nii\n")
+    armsclf.run(tmp_path / "scans.csv", tmp_path / "out", "participant", dry_run=True)
+    assert "will fail: b.nii is an empty file" in caplog.text
+    assert "sub-a: The header's qform and sform differ in scale by 20%" in caplog.text
+
+
+def test_an_mgh_file_without_an_orientation_is_refused(tmp_path):
+    content = bytearray(nib.MGHImage(DATA, AFFINE).to_bytes())
+    content[28:30] = bytes(2)
+    (tmp_path / "a.mgz").write_bytes(gzip.compress(content))
+    with pytest.raises(ScanError, match="goodRASFlag, so its orientation is unknown"):
+        read_volume(tmp_path / "a.mgz")

@@ -169,3 +169,50 @@ def test_example_manifests_are_read(tmp_path, name):
     assert selection.problems == ()
     assert selection.classes == ("ARMS-NT", "ARMS-T", "HC")
     assert (len(selection.training), len(selection.unlabelled)) == (3, 1)
+
+
+def t1_scans(root, **entities):
+    names = ((who, f"sub-{who}{part}_T1w.nii") for who, parts in entities.items() for part in parts)
+    return touch(root, *(f"sub-{who}/anat/{name}" for who, name in names))
+
+
+def test_a_scan_in_a_templates_space_is_never_used_unless_it_is_allowed(tmp_path):
+    t1_scans(tmp_path, a=["_space-MNI305"], b=["_space-Talairach", "_acq-x_run-1"], c=["_space-orig"])
+    cohort = load(tmp_path)
+    assert images(cohort) == {
+        "sub-a": None,
+        "sub-b": "sub-b_acq-x_run-1_T1w.nii",
+        "sub-c": "sub-c_space-orig_T1w.nii",
+    }
+    assert "its volumes are not the person's" in cohort.participants[0].reason
+    manifest = write(tmp_path / "m.tsv", "id|t1w\na|sub-a/anat/sub-a_space-MNI305_T1w.nii")
+    assert "no image to work on" in load(manifest).problems[0]
+    assert "Overruled by --allow standard-space: sub-a" in load(manifest, allow="standard-space").notes[0]
+
+
+def test_a_scan_with_contrast_agent_is_the_last_resort(tmp_path):
+    cohort = load(t1_scans(tmp_path, a=["_ce-gad", "_acq-x_run-2"], b=["_ce-gad"], c=["_ce-gd", "_ce-none"]))
+    assert list(images(cohort).values()) == [
+        "sub-a_acq-x_run-2_T1w.nii",
+        "sub-b_ce-gad_T1w.nii",
+        "sub-c_ce-none_T1w.nii",
+    ]
+    assert "The scans of sub-b were made with a contrast agent" in cohort.notes[-1]
+
+
+@pytest.mark.parametrize("label", ["1", "01", "run-001"])
+def test_a_run_index_is_a_number(tmp_path, label):
+    cohort = load(t1_scans(tmp_path, a=["_run-1", "_run-2"], b=["_run-01", "_run-10"]), run_label=label)
+    assert list(images(cohort).values()) == ["sub-a_run-1_T1w.nii", "sub-b_run-01_T1w.nii"]
+
+
+def test_a_mask_matches_whole_labels_and_a_run_by_its_number(tmp_path):
+    t1_scans(tmp_path / "raw", a=["_acq-a+b"], b=["_acq-a+b"], c=["_run-1"])
+    names = [
+        "sub-a_acq-a+b_mask.nii",
+        "sub-a_acq-a+c_mask.nii",
+        "sub-b_acq-a+c_mask.nii",
+        "sub-c_run-01_mask.nii",
+    ]
+    cohort = load(tmp_path / "raw", brain_masks=touch(tmp_path / "masks", *names))
+    assert [one.mask and one.mask.name for one in cohort.participants] == [names[0], None, names[3]]

@@ -42,7 +42,7 @@ SAVED_AS = {
 def assert_is_the_clean_table(people):
     assert people.ids == ["A1", "A2", "A3"]
     assert len(people.columns) == 2
-    assert people.categories("group").tolist() == ["Übergang", "None", "NA"]
+    assert people.categories("group", named=["NA"]).tolist() == ["Übergang", "None", "NA"]
     np.testing.assert_array_equal(people.numbers("age"), [25.5, 31.25, np.nan])
 
 
@@ -95,7 +95,7 @@ def test_doubtful_number_is_refused_by_column_and_row(tmp_path, cell):
 def test_any_number_survives_either_decimal_mark(tmp_path_factory, numbers, mark):
     path = tmp_path_factory.getbasetemp() / "numbers.csv"
     path.write_text("id;x\n" + "".join(f"p{i};{x!r}\n".replace(".", mark) for i, x in enumerate(numbers)))
-    assert read_people(path).numbers("x").tolist() == numbers
+    assert read_people(path).column("x").numbers().tolist() == numbers
 
 
 @given(st.lists(st.text("'=+-@a\"\t,;é<", min_size=1, max_size=5).map(lambda text: text + "z"), min_size=1))

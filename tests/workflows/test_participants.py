@@ -292,3 +292,13 @@ def test_qc_warns_of_an_outlier_that_another_job_processed(tmp_path, out):
 def test_qc_of_nobody_has_its_columns(out):
     refresh_qc(out)
     assert {"participant_id", "status", "reason", "gm_ml"} <= set(read_tsv(out / "qc.tsv").columns)
+
+
+@pytest.mark.parametrize(("voxels", "status"), [("pass", "warn"), ("fail", "fail")])
+def test_a_warning_about_the_header_joins_the_verdict(people, out, instant, voxels, status):
+    instant.status = voxels
+    enhanced = replace(people[0], image=write_scan(out.parent / "sub-1_ce-gad_T1w.nii", 1))
+    process([enhanced, people[1]], out)
+    first, second = scan_states([enhanced, people[1]], out, SETTINGS).values()
+    assert (first.status, second.status) == (status, voxels)
+    assert "contrast agent" in first.reason

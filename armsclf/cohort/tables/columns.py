@@ -1,14 +1,18 @@
 """One column of a table, read as numbers or as categories."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from armsclf.arrays import Floats, Integers
+from armsclf.arrays import Floats
 from armsclf.cohort.tables import cells as meaning
+from armsclf.cohort.tables.codes import likely_codes
 from armsclf.cohort.tables.identifiers import grouped
+from armsclf.cohort.tables.numbers import Parsed, UsualMark, is_dressed_number, number_readings, parse_numbers
+from armsclf.cohort.tables.quantities import quantity_of
 from armsclf.cohort.tables.reading import Texts
 from armsclf.errors import InputError, did_you_mean, listing
 
@@ -22,11 +26,13 @@ class Column:
     cells: Texts
     places: Texts
     levels: Mapping[str, str]
-    usual_mark: Callable[[str], bool]
+    units: str
+    usual_mark: UsualMark
     precedence: int
 
-    def take(self, positions: Integers) -> "Column":
-        return replace(self, cells=self.cells[positions], places=self.places[positions])
+    @cached_property
+    def _parsed(self) -> Parsed:
+        return parse_numbers(self.cells.tolist(), self.usual_mark)
 
     @property
     def is_sex(self) -> bool:
@@ -42,15 +48,19 @@ class Column:
         """Whether most values are numbers. The others are then mistakes, not categories."""
         if self.is_sex and self.is_coded:
             return False
-        _, unreadable, _ = meaning.parse_numbers(self.cells.tolist(), self.usual_mark)
-        return not unreadable or 2 * len(unreadable) <= sum(not meaning.is_placeholder(c) for c in self.cells)
+        unread = self.cells[self._parsed.unreadable]
+        words = [
+            cell for cell in unread if not (is_dressed_number(cell) or meaning.is_spreadsheet_error(cell))
+        ]
+        return not words or 2 * len(words) <= sum(not meaning.is_placeholder(c) for c in self.cells)
 
     def numbers(self) -> Floats:
-        numbers, unreadable, ambiguous = meaning.parse_numbers(self.cells.tolist(), self.usual_mark)
+        numbers, unreadable, ambiguous = self._parsed
+        self._refuse_errors()
         if unreadable:
             raise InputError(
                 f"Column '{self.name}' must hold numbers, but has {self.cite(unreadable)}. "
-                "Write a plain number, or n/a where the value is missing."
+                "Write a plain number. Where the value is missing, write n/a or name the code with --missing."
             )
         if ambiguous:
             raise InputError(
@@ -59,30 +69,31 @@ class Column:
             )
         return numbers
 
-    def labels(self) -> list[str | None]:
-        """The cells as written, with None where missing and 1 for 1.0."""
+    def labels(self, named: Collection[str] = ()) -> list[str | None]:
+        """The cells as written, with 1 for 1.0 and None where missing. NA is missing unless it is `named`."""
+        self._refuse_errors()
         distinct = set(self.cells)
-        words = [cell for cell in distinct if not meaning.is_placeholder(cell)]
-        closed = (
-            self.is_sex or all(map(meaning.is_yes_or_no, words)) or all(map(meaning.number_readings, words))
-        )
-        is_missing = meaning.is_placeholder if closed else meaning.is_blank
-        label = {cell: None if is_missing(cell) else meaning.plain_code(cell) for cell in distinct}
-        return [label[cell] for cell in self.cells]
+        meant = {*named, *self.levels, *(("-", "−", "–") if "+" in distinct else ())}
+        label = {
+            cell: meaning.plain_code(cell)
+            for cell in distinct
+            if not (meaning.is_blank(cell) if cell in meant else meaning.is_placeholder(cell))
+        }
+        return [label.get(cell) for cell in self.cells]
 
-    def categories(self, *, decode: bool = True, distinct: Collection[str] = ()) -> list[str | None]:
+    def categories(self, *, decode: bool = True, named: Collection[str] = ()) -> list[str | None]:
         """The labels, with one spelling for each sex and for yes and no, and codes decoded by Levels.
 
-        Other labels that differ only in spelling are refused, unless Levels or `distinct` list them.
+        Other labels that differ only in spelling are refused, unless Levels or `named` list them.
         """
-        labels = self.labels()
+        labels = self.labels(named)
         counts = Counter(label for label in labels if label is not None)
         key = (lambda label: meaning.standard_sex(label).casefold()) if self.is_sex else meaning.spelling_key
         category = {}
         for spellings in grouped((label for label, _ in counts.most_common()), key).values():
             if self.is_sex or meaning.is_yes_or_no(spellings[0]):
                 category.update(dict.fromkeys(spellings, spellings[0]))
-            elif len(spellings) == 1 or set(spellings) <= {*distinct, *self.levels}:
+            elif len(spellings) == 1 or set(spellings) <= {*named, *self.levels}:
                 category.update(zip(spellings, spellings, strict=True))
             else:
                 rare = [index for index, label in enumerate(labels) if label in spellings[1:]]
@@ -100,11 +111,12 @@ class Column:
         if self.is_sex:
             spelt = meaning.standard_sex(label)
             return spelt if spelt in ("M", "F") else meaning.standard_sex(names.get(label, label))
-        return names.get(label, label) if meaning.number_readings(label) else label
+        return names.get(label, label) if number_readings(label) else label
 
-    def category(self, typed: str, flag: str, *, decode: bool = True, distinct: Collection[str] = ()) -> str:
+    def category(self, typed: str, flag: str, *, decode: bool = True, named: Collection[str] = ()) -> str:
         """The category that a user means by a label, a code or the code's level."""
-        pairs = zip(self.labels(), self.categories(decode=decode, distinct=distinct), strict=True)
+        named = {*named, typed}
+        pairs = zip(self.labels(named), self.categories(decode=decode, named=named), strict=True)
         category = {label: name for label, name in pairs if label is not None and name is not None}
         typed = meaning.plain_code(typed.strip())
         if typed in category:
@@ -122,49 +134,32 @@ class Column:
             f"{did_you_mean(typed, category)} Its values are {listing(sorted(category)) or 'all missing'}."
         )
 
+    def converted(self, units: str) -> "Column":
+        """An age or a head size in other units. Codes stay as they are, so that they are still noticed."""
+        quantity = quantity_of(self.name)
+        old, new = (quantity and quantity.size_of(one) for one in (self.units, units))
+        if not old or not new or old == new:
+            return self
+        numbers = self._parsed.numbers
+        is_measured = ~np.isnan(numbers) & ~np.isin(numbers, likely_codes(numbers))
+        texts = np.array([f"{number * old / new:.6f}" for number in numbers], dtype=object)
+        return replace(self, cells=np.where(is_measured, texts, self.cells), units=units)
+
+    @cached_property
+    def _errors(self) -> dict[int, str]:
+        errors = set(filter(meaning.is_spreadsheet_error, set(self.cells)))
+        return {index: cell for index, cell in enumerate(self.cells) if cell in errors} if errors else {}
+
+    def _refuse_errors(self) -> None:
+        if not self._errors:
+            return
+        cited = listing((f"{cell} ({self.places[index]})" for index, cell in self._errors.items()), most=5)
+        if meaning.UNSAVED_FORMULA in cited:
+            cited = cited.replace(meaning.UNSAVED_FORMULA, "a formula without a saved value")
+            way_out = "Open the workbook in a spreadsheet program, and save it again."
+        else:
+            way_out = "Mend the spreadsheet's formula, or write n/a where the value is missing."
+        raise InputError(f"Column '{self.name}' has {cited}. {way_out}")
+
     def cite(self, positions: Sequence[int]) -> str:
         return listing((f"{self.cells[index][:40]!r} ({self.places[index]})" for index in positions), most=5)
-
-
-def merge(columns: Sequence[Column]) -> Column:
-    """Make one column of several with the same name, which must agree wherever two have a value.
-
-    A column of lower precedence may disagree. It then fills no gaps, for its codes may mean
-    something else. Age is the exception: it differs between sessions, but means the same.
-    """
-    merged, *others = sorted(columns, key=lambda column: -column.precedence)
-    for other in others:
-        ours, theirs = _comparable(merged), _comparable(other)
-        both = [index for index, pair in enumerate(zip(ours, theirs, strict=True)) if None not in pair]
-        differing = [index for index in both if ours[index] != theirs[index]]
-        if differing and other.precedence == merged.precedence:
-            choices = " or ".join(f"'{qualified_name(column)}'" for column in (merged, other))
-            raise InputError(
-                f"Two columns are called '{merged.name}', and they disagree: {merged.cite(differing[:1])} "
-                f"against {other.cite(differing[:1])}. Rename one"
-                + ("." if merged.source == other.source else f", or ask for {choices}.")
-            )
-        if not differing or meaning.name_key(merged.name) == "age":
-            gaps = np.array([value is None for value in ours], dtype=bool) & (other.places != "")
-            merged = replace(
-                merged,
-                cells=np.where(gaps, other.cells, merged.cells),
-                places=np.where(gaps, other.places, merged.places),
-                levels={**other.levels, **merged.levels},
-            )
-    return merged
-
-
-def qualified_name(column: Column) -> str:
-    """The name that tells a column from its namesakes in other files: bprs.total for total in bprs.tsv."""
-    return f"{column.source.rsplit('.', 1)[0]}.{column.name}"
-
-
-def _comparable(column: Column) -> list[str | None]:
-    def value(label: str) -> str:
-        if column.is_sex:
-            return column.decoded(label)
-        numbers = meaning.number_readings(label)
-        return repr(min(numbers.values(), key=abs)) if numbers else meaning.spelling_key(label)
-
-    return [None if label is None else value(label) for label in column.labels()]

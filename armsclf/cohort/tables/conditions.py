@@ -4,7 +4,9 @@ import operator
 import re
 from typing import NamedTuple
 
-from armsclf.cohort.tables.cells import number_readings
+import pandas as pd
+
+from armsclf.cohort.tables.numbers import number_readings
 from armsclf.cohort.tables.people import People
 from armsclf.errors import InputError
 
@@ -43,9 +45,13 @@ class Condition(NamedTuple):
         return readings["."] if "." in readings else readings[","]
 
 
+def parse_where(typed: str) -> Condition:
+    return Condition.parse(typed, "--where", "'age<40', 'sex!=F' or 'site=Munich,Basel'")
+
+
 def failing(people: People, typed: str) -> dict[str, str]:
     """Who does not meet a condition of --where, and why. A missing value meets no condition."""
-    condition = Condition.parse(typed, "--where", "'age<40', 'sex!=F' or 'site=Munich,Basel'")
+    condition = parse_where(typed)
     name, sign, value, _ = condition
     column = people.column(people.resolve(name, "--where"))
     listed = [value] if value in column.cells else [one.strip().strip("'\"") for one in value.split(",")]
@@ -54,10 +60,10 @@ def failing(people: People, typed: str) -> dict[str, str]:
         meets = ORDERINGS[sign](values, limit)
     else:
         if column.is_numeric and all(map(number_readings, listed)):
-            values = people.numbers(name)
+            values = pd.Series(column.numbers(), index=people.index)
             is_listed = values.isin([condition.number(one) for one in listed])
         else:
-            values = people.categories(name)
+            values = people.categories(name, listed)
             is_listed = values.isin([column.category(one, "--where") for one in listed])
         meets = values.notna() & (~is_listed if sign == "!=" else is_listed)
     return {

@@ -1,27 +1,28 @@
 """Joining tables by ID: a table file or a BIDS folder's own tables, and those that the user adds."""
 
-import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from armsclf.cohort.tables.cells import decimal_marks, is_blank, name_key, plain_code
-from armsclf.cohort.tables.columns import Column
-from armsclf.cohort.tables.identifiers import bids_id, grouped, id_key, label_key, match_ids, spreadsheet_safe
+from armsclf.arrays import Integers
+from armsclf.cohort.tables.identifiers import bids_id, grouped, match_ids, spreadsheet_safe
 from armsclf.cohort.tables.people import People
-from armsclf.cohort.tables.reading import Table, Texts, read_table
-from armsclf.cohort.tables.sheets import read_text
+from armsclf.cohort.tables.prepared import NO_ROW, PreparedTable
+from armsclf.cohort.tables.reading import Table, read_table
+from armsclf.cohort.tables.rows import one_row_each, rows_of_session
+from armsclf.cohort.tables.sidecars import Sidecar, read_sidecar
 from armsclf.errors import InputError, Problems, did_you_mean, listing
 from armsclf.settings.cohort import TableSettings
 
 # Where namesakes disagree, the scan's own session counts most, and a questionnaire's copy least.
 _PHENOTYPE, _MAIN, _SESSION = range(3)
-_MEANS_MISSING = re.compile(r"missing( data| value)?|n/a|not (available|assessed|recorded|collected)", re.I)
+# The folders of FreeSurfer and other pipelines: sub-01_T1w, sub-01_ses-1 or sub-01_ses-1.long.sub-01.
+_NAMED_AFTER_A_SCAN = re.compile(r"(?P<id>.+?)(?:_ses-(?P<session>[^_.]+).*|_T1w.*)")
 
 
 def read_people(
@@ -34,10 +35,10 @@ def read_people(
         folders = sorted(folder.name for folder in path.glob("sub-*") if folder.is_dir())
         if not folders and not (path / "participants.tsv").exists():
             raise InputError(f"{path} has neither participants.tsv nor sub-* folders. Give a BIDS folder.")
-        people = people_of_folder(path, dict.fromkeys(folders, session_label), settings, problems)
+        people = people_of_folder(path, dict.fromkeys(folders, session_label), settings, None, problems)
     else:
-        table = one_row_each(read_main_table(path, settings), session_label)
-        people = people_of_table(table, spreadsheet_safe(table.ids), settings, session_label, problems)
+        table = one_row_each(read_main_table(path, settings), settings, session_label, None)
+        people = people_of_table(table, spreadsheet_safe(table.ids), settings, session_label, None, problems)
     problems.raise_if_any()
     return people
 
@@ -49,17 +50,26 @@ def read_main_table(path: Path, settings: TableSettings) -> Table:
 
 
 def people_of_table(
-    table: Table, ids: Sequence[str], settings: TableSettings, session: str | None, problems: Problems
+    table: Table,
+    ids: Sequence[str],
+    settings: TableSettings,
+    session: str | None,
+    where: Sequence[str] | None,
+    problems: Problems,
 ) -> People:
     """The people of `table`, whose rows are to be called `ids`."""
-    join = _Join(ids, problems)
+    join = _Join(ids, settings, problems)
     join.add(table, _MAIN)
-    join.add_extra_tables(settings, [table], session)
+    join.add_extra_tables([table], session, where)
     return join.people(table.path.name)
 
 
 def people_of_folder(
-    root: Path, sessions: Mapping[str, str | None], settings: TableSettings, problems: Problems
+    root: Path,
+    sessions: Mapping[str, str | None],
+    settings: TableSettings,
+    where: Sequence[str] | None,
+    problems: Problems,
 ) -> People:
     """The people with a row in participants.tsv or a folder; `sessions` has the session of each folder."""
     used = {session for session in sessions.values() if session}
@@ -69,65 +79,51 @@ def people_of_folder(
     id_columns = ["participant_id", settings.id_column or "participant_id"]
     if (path := root / "participants.tsv").exists() or path.is_symlink():
         with problems.gathering():
-            main.append(one_row_each(read_table(path, id_columns), session))
+            main.append(one_row_each(read_table(path, id_columns), settings, session, where))
     rows = main[0].ids if main else []
     matches = match_ids(rows, folders)
-    join = _Join(sorted({*folders, *(bids_id(one) for one in rows if one not in matches)}), problems)
+    join = _Join(
+        sorted({*folders, *(bids_id(one) for one in rows if one not in matches)}), settings, problems
+    )
     for table in main:
         join.add(table, _MAIN)
         join.note_unmatched(table)
     join.add_sessions(root, sessions)
     for path in sorted(root.glob("phenotype/[!.]*.tsv")):
         with join.optional():
-            join.add(one_row_each(read_table(path), session), _PHENOTYPE)
-    join.add_extra_tables(settings, main, session)
+            join.add(one_row_each(read_table(path), settings, session, where), _PHENOTYPE)
+    join.add_extra_tables(main, session, where)
     return join.people("participants.tsv" if main else f"{root.resolve().name} (no participants.tsv)")
 
 
-def one_row_each(table: Table, session: str | None) -> Table:
-    """Refuse repeated IDs, after keeping the rows of `session` if the table has several for a person."""
-    sessions = table.column("session_id")
-    if sessions and session and len(set(map(id_key, table.ids))) < len(table.ids):
-        table = rows_of_session(table, sessions, session)
-    rows_by_id = grouped(zip(table.ids, table.rows, strict=True), lambda row: id_key(row[0]))
-    repeats = [
-        f"{rows[0][0]} (rows {listing(number for _, number in rows)})"
-        for rows in rows_by_id.values()
-        if len(rows) > 1
-    ]
-    if repeats:
-        way_out = ", or choose a session with --session-label" if sessions and not session else ""
-        raise InputError(
-            f"{table.path.name} has duplicate IDs: {listing(repeats)}. Keep one row for each person{way_out}."
-        )
-    return table
-
-
-def rows_of_session(table: Table, sessions: Sequence[str], session: str) -> Table:
-    wanted = label_key(session, "ses")
-    kept = [index for index, label in enumerate(sessions) if label_key(label, "ses") == wanted]
-    if not kept:
-        raise InputError(
-            f"{table.path.name} has no row of session '{session}'.{did_you_mean(session, sessions)} "
-            f"Its sessions are {listing(sorted(set(sessions)))}."
-        )
-    return replace(table, cells=table.cells[kept], rows=[table.rows[index] for index in kept])
+class _SessionRow(NamedTuple):
+    cells: dict[str, str]
+    place: str
+    sidecar: Sidecar
 
 
 class _Join:
-    """Gathers columns, each lined up with `ids`."""
+    """Gathers tables, each with the row that each of `ids` has in it."""
 
-    def __init__(self, ids: Sequence[str], problems: Problems) -> None:
-        self.problems = problems
-        self.ids = list(ids)
-        self.position = {one: index for index, one in enumerate(ids)}
-        self.columns: list[Column] = []
+    def __init__(self, ids: Sequence[str], settings: TableSettings, problems: Problems) -> None:
+        self.ids, self.settings, self.problems = list(ids), settings, problems
+        self.tables: list[tuple[PreparedTable, Integers]] = []
         self.notes: list[str] = []
         self.extra_names: list[str] = []
 
     def people(self, source: str) -> People:
         joined = f" (with {listing(self.extra_names)})" if self.extra_names else ""
-        return People(self.ids, self.columns, source + joined, self.notes)
+        notes = list(dict.fromkeys(self.notes))
+        people = People(self.ids, self.tables, source + joined, notes, self.settings.allow)
+        for typed in self.settings.missing:
+            if pattern := typed.rpartition("=")[0].strip():
+                try:
+                    people.matching([pattern], "--missing")
+                except InputError:  # A study file's codes may be for another command's tables.
+                    notes.append(
+                        f"--missing {typed} matches no column.{did_you_mean(pattern, people.columns)}"
+                    )
+        return people
 
     @contextmanager
     def optional(self) -> Iterator[None]:
@@ -137,30 +133,21 @@ class _Join:
         except InputError as error:
             self.notes.append(f"A table is not used. {error.problems[0]}")
 
-    def add(self, table: Table, precedence: int, places: Sequence[str] = ()) -> None:
+    def add(self, table: Table, precedence: int) -> None:
+        sidecar = read_sidecar(table.sidecar) if precedence == _PHENOTYPE else self._sidecar(table.sidecar)
+        self._line_up(PreparedTable(table, sidecar, self.settings.missing, precedence))
+
+    def _sidecar(self, path: Path) -> Sidecar:
+        """A broken sidecar is a problem, but the list of people is still made."""
+        with self.problems.gathering():
+            return read_sidecar(path)
+        return {}
+
+    def _line_up(self, table: PreparedTable) -> None:
         matches = match_ids(table.ids, self.ids)
-        rows = [index for index, one in enumerate(table.ids) if one in matches]
-        positions = [self.position[matches[one]] for one in table.ids if one in matches]
-        places = places or [
-            f"{table.path.name} row {row}, {one}" for row, one in zip(table.rows, table.ids, strict=True)
-        ]
-        cells: Texts = np.full((len(self.ids), len(table.header) + 1), "", dtype=object, order="F")
-        cells[positions, :-1] = table.cells[rows]
-        cells[positions, -1] = [places[row] for row in rows]
-        sidecar = {}
-        with nullcontext() if precedence == _PHENOTYPE else self.problems.gathering():
-            sidecar = _read_sidecar(table.path.with_suffix(".json"))
-        levels = [_levels(sidecar.get(name_key(name))) for name in table.header]
-        usual_mark, place = _usual_mark(table), cells[:, -1]
-        for index, listed in enumerate(levels):
-            if unknown := {code for code, level in listed.items() if _MEANS_MISSING.fullmatch(level)}:
-                cells[[plain_code(cell) in unknown for cell in cells[:, index]], index] = "n/a"
+        row_of = {matches[one]: row for row, one in enumerate(table.ids) if one in matches}
+        self.tables.append((table, np.array([row_of.get(one, NO_ROW) for one in self.ids], dtype=np.intp)))
         self.notes += table.notes
-        self.columns += [
-            Column(name, table.path.name, cells[:, index], place, levels[index], usual_mark, precedence)
-            for index, name in enumerate(table.header)
-            if index != table.id_index
-        ]
 
     def note_unmatched(self, table: Table) -> None:
         matches = match_ids(table.ids, self.ids)
@@ -170,12 +157,16 @@ class _Join:
         if absent := [one for one in self.ids if one not in found]:
             self.notes.append(f"{table.path.name} has no row for {listing(absent)}.")
 
-    def add_extra_tables(self, settings: TableSettings, main: Sequence[Table], session: str | None) -> None:
-        tables = list(main)
+    def add_extra_tables(
+        self, main: Sequence[Table], session: str | None, where: Sequence[str] | None
+    ) -> None:
+        tables, settings = list(main), self.settings
         for path in settings.table:
             with self.problems.gathering():
                 tables.append(table := read_main_table(path, settings))
-                table = one_row_each(table, session)
+                if not match_ids(table.ids, self.ids):
+                    table = _by_person(table, session)
+                table = one_row_each(table, settings, session, where)
                 if self.ids and not match_ids(table.ids, self.ids):
                     raise InputError(
                         f"No ID of {path.name} ({listing(table.ids, most=3)}) matches one of the input "
@@ -190,8 +181,9 @@ class _Join:
             self.problems.add(f"--id-column names '{wanted}', which no table has.{hint}")
 
     def add_sessions(self, root: Path, sessions: Mapping[str, str | None]) -> None:
-        """Stack the row of each person's session, from their own sessions.tsv, into one table."""
-        records, places, undecided, failures = [], [], [], []
+        """Stack the row of each person's session, from their own sessions.tsv, into tables."""
+        inherited = self._sidecar(root / "sessions.json")
+        rows, undecided, failures = [], [], []
         for folder, session in sessions.items():
             if not (path := root / folder / f"{folder}_sessions.tsv").exists():
                 continue
@@ -204,50 +196,41 @@ class _Join:
             if len(table.rows) > 1:
                 undecided.append(folder)
                 continue
-            records.append({**dict(zip(table.header, table.cells[0], strict=True)), "participant_id": folder})
-            places.append(f"{path.name} row {table.rows[0]}")
+            cells = {**dict(zip(table.header, table.cells[0], strict=True)), "participant_id": folder}
+            sidecar = {**inherited, **self._sidecar(table.sidecar)}
+            rows.append(_SessionRow(cells, f"{path.name} row {table.rows[0]}", sidecar))
         if failures:
             self.notes.append(f"{len(failures)} sessions.tsv files are not used. The first: {failures[0]}")
         if undecided:
             self.notes.append(f"sessions.tsv is not used for {listing(undecided)}: no one session is chosen.")
-        if records:
-            header = list(dict.fromkeys(name for record in records for name in record))
-            cells = np.array([[record.get(name, "") for name in header] for record in records], dtype=object)
-            stacked = Table(
-                root / "sessions.tsv", header, cells, [], header.index("participant_id"), "\t", []
-            )
-            self.add(stacked, _SESSION, places)
+        for alike in grouped(rows, lambda row: repr(row.sidecar)).values():
+            self._stack(root / "sessions.tsv", alike)
+
+    def _stack(self, path: Path, rows: Sequence[_SessionRow]) -> None:
+        """Add rows whose sidecars say the same as one table."""
+        header = list(dict.fromkeys(name for row in rows for name in row.cells))
+        cells = np.array([[row.cells.get(name, "") for name in header] for row in rows], dtype=object)
+        table = Table(path, header, cells, [], header.index("participant_id"), "\t", [])
+        places = [row.place for row in rows]
+        self._line_up(PreparedTable(table, rows[0].sidecar, self.settings.missing, _SESSION, places))
 
 
-def _usual_mark(table: Table) -> Callable[[str], bool]:
-    """Whether a mark that a column leaves in doubt is the decimal mark, to judge by the whole table."""
-
-    @cache
-    def marks() -> set[str]:
-        with_commas = any("," in "".join(row) for row in table.cells.tolist())
-        return decimal_marks(table.cells.ravel().tolist()) if with_commas else set()
-
-    def is_usual(mark: str) -> bool:
-        if mark == ".":
-            return marks() != {","}
-        return marks() == {","} or (not marks() and table.separator == ";")
-
-    return is_usual
-
-
-def _read_sidecar(path: Path) -> dict[str, object]:
-    """What a table's JSON sidecar, if it has one, says of each column, by `name_key`."""
-    try:
-        sidecar = json.loads(read_text(path).strip() or "{}") if path.is_file() else {}
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON ({error}). Mend it or remove it.") from error
-    return {name_key(name): entry for name, entry in sidecar.items()} if isinstance(sidecar, dict) else {}
-
-
-def _levels(entry: object) -> dict[str, str]:
-    listed = entry.get("Levels") if isinstance(entry, dict) else None
-    return {
-        plain_code(code): str(level.get("Description", code) if isinstance(level, dict) else level).strip()
-        for code, level in (listed.items() if isinstance(listed, dict) else ())
-        if not is_blank(code)
-    }
+def _by_person(table: Table, session: str | None) -> Table:
+    """A table whose IDs are names of scans, with the people's IDs in their place."""
+    names = [found for one in table.ids if (found := _NAMED_AFTER_A_SCAN.fullmatch(one))]
+    if len(names) < len(table.ids):
+        return table
+    cells = table.cells.copy()
+    cells[:, table.id_index] = [found["id"] for found in names]
+    sessions = [found["session"] or "" for found in names]
+    table = replace(table, cells=cells)
+    if not any(sessions):
+        return table
+    if session:
+        return rows_of_session(table, sessions, session)
+    if len(set(sessions)) > 1:
+        raise InputError(
+            f"{table.path.name} has the sessions {listing(sorted(set(sessions)))} in its IDs. "
+            "Choose one with --session-label."
+        )
+    return table

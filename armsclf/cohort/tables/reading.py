@@ -4,15 +4,17 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice, pairwise
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 from numpy.typing import NDArray
 
-from armsclf.cohort.tables.cells import is_blank, name_key
-from armsclf.cohort.tables.sheets import WORKBOOK_SUFFIXES, Row, check_size, readings
+from armsclf.cohort.tables.cells import is_blank, is_spreadsheet_error, name_key
+from armsclf.cohort.tables.sheets import Row, check_size, splittings
+from armsclf.cohort.tables.workbooks import WORKBOOK_SUFFIXES, worksheets
 from armsclf.errors import InputError, did_you_mean, listing
 
 Texts = NDArray[np.object_]
@@ -21,6 +23,8 @@ ID_NAMES = frozenset(
     {"id", "pid", "eid", "ptid", "recordid", "caseid", "studyid", "srcsubjectid"}
     | {word + end for word in ("participant", "subject", "subj", "sub", "patient") for end in ("", "id")}
 )
+# FreeSurfer heads its column of subjects by what it measured: lh.aparc.thickness, or Measure:volume.
+_FREESURFER_CORNER = re.compile(r"[lr]h\.[\w.+-]+\.\w+|Measure[:.]\w+")
 _HEADER_WITHIN = 50
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|median|sd|gesamt|summe|mittelwert):?", re.I)
 # The apostrophe that keeps a spreadsheet from running a cell, and the ="007" that keeps its zeros.
@@ -39,24 +43,48 @@ class Table:
     separator: str
     notes: list[str]
 
-    @property
+    @cached_property
     def ids(self) -> list[str]:
         return list(self.cells[:, self.id_index])
 
+    @cached_property
+    def keys(self) -> list[str]:
+        return list(map(name_key, self.header))
+
+    @property
+    def sidecar(self) -> Path:
+        return self.path.with_suffix(".json")
+
+    def take(self, positions: list[int]) -> "Table":
+        return replace(self, cells=self.cells[positions], rows=[self.rows[index] for index in positions])
+
     def column(self, name: str) -> list[str] | None:
-        keys = [name_key(title) for title in self.header]
-        return list(self.cells[:, keys.index(name_key(name))]) if name_key(name) in keys else None
+        key = name_key(name)
+        return list(self.cells[:, self.keys.index(key)]) if key in self.keys else None
 
 
 def read_table(path: Path, id_columns: Sequence[str] = ("participant_id",)) -> Table:
     """Read a table whose rows are named by the first of `id_columns` it has, or by an obvious ID column."""
     reading, header, body, notes = _find_header(path, id_columns)
+    if broken := [name for name in header if is_spreadsheet_error(name)]:
+        raise InputError(
+            f"{path.name} has {listing(broken)} in place of a column's name. Type the name there."
+        )
     id_index = _id_index(path, header, id_columns)
     rows = _data_rows(path, reading, header, id_index, body, notes)
     cells = np.full((len(rows), len(header)), "", dtype=object)
     for index, (_, row) in enumerate(rows):
         cells[index, : len(row)] = _unguarded(row[: len(header)])
-    named = [index for index, name in enumerate(header) if name and not name.startswith("Unnamed: ")]
+    if _FREESURFER_CORNER.fullmatch(header[id_index]):
+        # FreeSurfer repeats each subject's folder as it was typed, as in sub-01/ or /data/sub-01.
+        cells[:, id_index] = [PurePosixPath(one).name for one in cells[:, id_index]]
+    if not header[id_index]:
+        _refuse_row_numbers_as_ids(path, cells[:, id_index], id_columns[0])
+    named = [
+        index
+        for index, name in enumerate(header)
+        if index == id_index or (name and not name.startswith("Unnamed: "))
+    ]
     names = [header[index] for index in named]
     return Table(
         path, names, cells[:, named], [row[0] for row in rows], named.index(id_index), reading, notes
@@ -72,7 +100,8 @@ def _find_header(path: Path, id_columns: Sequence[str]) -> tuple[str, list[str],
     """The header is the fullest of the first rows that name an ID column. That also tells the separator."""
     wanted = ID_NAMES | {name_key(name) for name in id_columns}
     found, failures = [], []
-    for reading, rows in readings(path):
+    is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
+    for reading, rows in worksheets(path) if is_workbook else splittings(path):
         top: list[Row] = []
         failure: list[InputError] = []
         try:
@@ -80,13 +109,15 @@ def _find_header(path: Path, id_columns: Sequence[str]) -> tuple[str, list[str],
         except InputError as error:
             failure = [error]
         failures += failure
-        ranks = [_header_rank(cells, wanted) for _, cells in top]
-        if ranks and (best := max(ranks))[1]:
-            start = ranks.index(best)
-            found.append((best, reading, top[start][1], chain(top[start + 1 :], rows), failure))
+        widths = [_n_named(cells) for _, cells in top]
+        if any(widths):
+            fullest = sorted(range(len(top)), key=lambda row: -widths[row])
+            with_ids = next((row for row in fullest if _names_ids(top[row][1], top, wanted)), None)
+            start = fullest[0] if with_ids is None else with_ids
+            rank, body = (with_ids is not None, widths[start]), chain(top[start + 1 :], rows)
+            found.append((rank, reading, top[start][1], body, failure))
     if not found:
         raise failures[0] if failures else InputError(f"{path.name} is empty.")
-    is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
     _, reading, header, body, failure = max(found, key=lambda one: one[0][:1] if is_workbook else one[0])
     if failure:
         raise failure[0]
@@ -97,9 +128,23 @@ def _find_header(path: Path, id_columns: Sequence[str]) -> tuple[str, list[str],
     return reading, _unguarded(header), body, notes
 
 
-def _header_rank(cells: list[str], wanted: frozenset[str]) -> tuple[bool, int]:
-    names_an_id = any(name_key(cell) in wanted for cell in cells if not cell[:1].isdigit())
-    return names_an_id, sum(map(bool, cells))
+def _n_named(cells: list[str]) -> int:
+    """R and pandas leave the name of their first column out, so that one counts too."""
+    return len(cells) - cells[1:].count("") if any(cells) else 0
+
+
+def _names_ids(cells: list[str], rows: list[Row], wanted: frozenset[str]) -> bool:
+    return any(map(_FREESURFER_CORNER.fullmatch, cells[:1])) or any(
+        name_key(cell) in wanted and not _is_class(cells, index, rows)
+        for index, cell in enumerate(cells)
+        if not cell[:1].isdigit()
+    )
+
+
+def _is_class(cells: list[str], index: int, rows: list[Row]) -> bool:
+    """Whether a cell is the class 'patient', and not a column of that name."""
+    same_column = (other[index : index + 1] for _, other in rows if other != cells)
+    return name_key(cells[index]) == "patient" and [cells[index]] in same_column
 
 
 def _id_index(path: Path, header: list[str], id_columns: Sequence[str]) -> int:
@@ -113,6 +158,9 @@ def _id_index(path: Path, header: list[str], id_columns: Sequence[str]) -> int:
     if obvious:
         names = listing(header[index] for index in obvious)
         raise InputError(f"{path.name} has several columns of IDs: {names}. Choose one with --id-column.")
+    # R writes its row names, and pandas its index, under no name.
+    if len(header) > 1 and (not header[0] or _FREESURFER_CORNER.fullmatch(header[0])):
+        return 0
     if len(header) == 1:
         raise InputError(
             f"{path.name} has no column '{id_columns[0]}': its first row reads {header[0][:80]!r}. "
@@ -122,6 +170,14 @@ def _id_index(path: Path, header: list[str], id_columns: Sequence[str]) -> int:
         f"{path.name} has no column '{id_columns[0]}'.{did_you_mean(id_columns[0], header)} Its columns are "
         f"{listing(name[:40] for name in header if name)}. Name the column of IDs with --id-column."
     )
+
+
+def _refuse_row_numbers_as_ids(path: Path, ids: Texts, wanted: str) -> None:
+    if all(one.isdecimal() or not one for one in ids):
+        raise InputError(
+            f"{path.name} has no column '{wanted}', and its first column has no name. "
+            "Name the column of IDs in the table, or with --id-column."
+        )
 
 
 def _data_rows(
@@ -145,9 +201,13 @@ def _data_rows(
         )
     if nameless := [number for number, cells in rows if all(map(is_blank, cells[id_index : id_index + 1]))]:
         problems.append(
-            f"{path.name} has no {header[id_index]} in row {listing(nameless)}. "
+            f"{path.name} has no {header[id_index] or 'ID'} in row {listing(nameless)}. "
             "Fill it in, or delete the row if it is not a person."
         )
+    if broken := [
+        one for _, cells in rows for one in cells[id_index : id_index + 1] if is_spreadsheet_error(one)
+    ]:
+        problems.append(f"{path.name} has {listing(broken)} in place of an ID. Type the ID there.")
     if not rows:
         problems.append(f"{path.name} has column names but no rows.")
     if problems:

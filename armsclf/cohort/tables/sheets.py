@@ -1,21 +1,19 @@
-"""Turning a delimited text file or a workbook into rows of text."""
+"""Turning a file into text, JSON, or rows of text."""
 
 import csv
+import json
 import re
 import unicodedata
-import warnings
-import zipfile
+from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime, time
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
+from typing import Any
 
 from armsclf.errors import InputError
 
 MAX_BYTES = 500_000_000
 MAX_CELLS = 30_000_000
 MAX_ROWS = 1_000_000
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 
 _SEPARATORS = "\t;,|"
 _OTHER_FORMATS = (".xls", ".ods", ".sav", ".dta", ".rds", ".mat", ".parquet", ".gz", ".zip", ".nii", ".mgz")
@@ -37,15 +35,30 @@ def read_text(path: Path) -> str:
     from bs4.dammit import UnicodeDammit
 
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
-    return _visible(text or "")
+    return visible(text or "")
 
 
-def readings(path: Path) -> list[tuple[str, Iterator[Row]]]:
-    """Each way to see the file as rows, read lazily: one for each separator, or for each worksheet."""
+def read_edited_json(path: Path, if_empty: str = "") -> Any:
+    """JSON that people may have edited. Python would keep the last of a repeated key, without a word."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+            raise InputError(
+                f"{path} is damaged: it has the key '{repeated[0]}' twice in one place. Keep one."
+            )
+        return dict(pairs)
+
+    text = read_text(path)
+    try:
+        return json.loads(text if text.strip() else if_empty, object_pairs_hook=without_repeats)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON ({error}). Mend it.") from error
+
+
+def splittings(path: Path) -> list[tuple[str, Iterator[Row]]]:
+    """Each separator that the file has, and the rows that it gives, read lazily."""
     if path.suffix.lower() in _OTHER_FORMATS:
         raise InputError(f"{path.name} cannot be read as a table. Give a .tsv, .csv or .xlsx file.")
-    if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return [(name, iter(rows)) for name, rows in _worksheets(path)]
     text = read_text(path)
     counts = {separator: text.count(separator) for separator in _SEPARATORS}
     check_size(path, n_cells=max(counts.values()))
@@ -61,7 +74,7 @@ def check_size(path: Path, *, n_bytes: int = 0, n_rows: int = 0, n_cells: int = 
         )
 
 
-def _visible(text: str) -> str:
+def visible(text: str) -> str:
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
 
 
@@ -78,42 +91,3 @@ def _split(text: str, separator: str, path: Path) -> Iterator[Row]:
             f"{path.name}, row {number}, cannot be split into cells ({error}). "
             "Look for a quotation mark that does not enclose a whole cell."
         ) from error
-
-
-def _worksheets(path: Path) -> list[tuple[str, list[Row]]]:
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            check_size(path, n_bytes=sum(member.file_size for member in archive.infolist()))
-        with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):  # about styles
-            sheets = []
-            for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
-                if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # Some programs misstate them.
-                    sheets.append((sheet.title, list(_as_text(sheet.iter_rows(values_only=True), path))))
-            return sheets
-    except InputError:
-        raise
-    except (OSError, zipfile.BadZipFile, ParseError, KeyError, ValueError, TypeError) as error:
-        cause = getattr(error, "strerror", None) or "it is damaged, has a password, or is not a workbook"
-        raise InputError(f"{path} cannot be read: {cause}.") from error
-
-
-def _as_text(rows: Iterator[tuple[object, ...]], path: Path) -> Iterator[Row]:
-    n_cells = 0
-    for number, values in enumerate(rows, start=1):
-        n_cells += len(values)
-        check_size(path, n_cells=n_cells)
-        if values:
-            yield number, [_cell_text(value) for value in values]
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, float):
-        text = repr(value).removesuffix(".0")
-        # A stored 1.234 is certain, so it must not look like a thousand with a separator.
-        return text + "0" if re.fullmatch(r"-?\d{1,3}\.\d{3}", text) else text
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
-    return "" if value is None else _visible(str(value)).strip()

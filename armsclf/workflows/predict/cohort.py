@@ -72,6 +72,7 @@ class _Job:
             covariates={**dict.fromkeys(coding.numeric), **levels},
             site=if_present(origin.site),
             features=origin.feature_names,
+            ranges=self.model.classifier.usual_ranges(origin.feature_names),
             target=settings.target or if_present(origin.target),
             unusable=failures,
         )
@@ -82,7 +83,7 @@ class _Job:
 
 def predict_cohort(model_path: Path, source: Path, out: Path, settings: PredictSettings) -> PredictResult:
     model = load_model(model_path)
-    cohort = load_cohort(source, settings, not model.origin.feature_names)
+    cohort = load_cohort(source, settings, not model.origin.feature_names, settings.where)
     job = _Job(model, cohort, settings, model.origin.simulated or is_simulated(source))
     selection = _checked(job, out)
 

@@ -45,7 +45,7 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
     with problems.gathering():
         people = read_people(table, settings, settings.session_label)
     problems.raise_if_any()
-    notes = list(people.notes)
+    notes = people.notes
     with problems.gathering():
         findings = _read_findings(people, saved, notes, needed=not settings.imaging)
     with problems.gathering():
@@ -128,24 +128,25 @@ def _read_findings(people: People, model: odds.RiskModel, notes: list[str], need
 
 def _read_text(people: People, name: str, predictor: odds.Predictor) -> pd.Series:
     known = predictor.positive + predictor.negative
-    labels, spelling = people.categories(name), categories_among(people, name, known)
+    labels, spelling = people.categories(name, known), categories_among(people, name, known)
     if unknown := np.flatnonzero(labels.notna() & ~labels.isin(spelling)).tolist():
         raise InputError(
             f"Column '{name}' has {people.column(name).cite(unknown)}, "
             f"but the model knows only {listing(known)}. "
-            "Use those values, or n/a where the result is missing."
+            "Use those values. Where the result is missing, write n/a or name the code with --missing."
         )
     return labels.map(spelling)
 
 
 def _read_numbers(people: People, name: str, predictor: odds.Predictor, notes: list[str]) -> pd.Series:
-    numbers, column = people.numbers(name), people.column(name)
+    numbers, column = people.numbers(name, predictor.seen), people.column(name)
     if codes := predictor.codes:
         if unknown := np.flatnonzero(numbers.notna() & ~numbers.isin(codes)).tolist():
             raise InputError(
                 f"Column '{name}' has {column.cite(unknown)}, "
                 f"but the model knows only the codes {codes[0]:g} "
-                f"and {codes[1]:g}. Code it alike or, if it is a count, delete its codes from the model."
+                f"and {codes[1]:g}. Code it alike, name a code for missing values with --missing or, if it "
+                "is a count, delete its codes from the model."
             )
     elif predictor.seen:
         least, most = predictor.seen

@@ -8,7 +8,7 @@ import pandas as pd
 
 from armsclf import odds
 from armsclf.arrays import Integers
-from armsclf.cohort import People, read_people
+from armsclf.cohort import People, read_groups, read_people
 from armsclf.errors import InputError, Problems, listing
 from armsclf.report.risk import APPARENT, HELD_OUT, RiskContent
 from armsclf.settings.risk import RiskFitSettings
@@ -84,7 +84,7 @@ def _read_study(people: People, settings: RiskFitSettings) -> _Study:
         problems.add("--low-risk must be below --high-risk.")
     if settings.imaging_classes and not settings.imaging:
         problems.add("--imaging-classes needs --imaging, the folder of the analysis.")
-    notes, included = list(people.notes), people
+    notes, included = people.notes, people
     with problems.gathering():
         analysis = read_analysis(settings.imaging, people, settings) if settings.imaging else None
         outcomes = _usable_outcomes(people, settings, analysis)
@@ -122,7 +122,7 @@ def _families(
     """A number for each family, from --family or else as the analysis had them."""
     inherited = analysis.metrics.settings.family if analysis else None
     if name := settings.family or (inherited and people.find(inherited)):
-        labels = people.text(people.resolve(name, "--family"))
+        labels = read_groups(people, people.resolve(name, "--family"))
     elif analysis and "family" in analysis.predictions:
         labels = analysis.predictions["family"].reindex(people.ids)
     else:

@@ -61,11 +61,13 @@ def read_outcomes(people: People, settings: OutcomeSettings, other_groups: Colle
             f"Name the column of outcomes with --outcome. There are {listing(people.columns, 20)}."
         )
     name = people.resolve(settings.outcome, "--outcome")
-    labels = people.categories(name)
+    labels = people.categories(name, named=[settings.positive or "", *settings.negative])
     positive = people.category(name, settings.positive or _evident_positive(people, name), "--positive")
     negative = [people.category(name, typed, "--negative") for typed in settings.negative]
     if positive in negative:
         raise InputError(f"'{positive}' is named by both --positive and --negative.")
+    if not negative:
+        people.refuse_codes_as_categories(name, meant=[positive, *other_groups])
     negative = negative or _only_other(
         people, name, {positive, *categories_among(people, name, other_groups)}
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from armsclf.cohort import People
 from armsclf.cohort.tables.conditions import ORDERINGS, Condition
+from armsclf.cohort.variables import COUNTS_ROWS
 from armsclf.errors import InputError, Problems, listing
 from armsclf.odds import IMAGING_STAGE, CandidatePredictor, Cutoff
 from armsclf.odds.model import Rule
@@ -56,7 +57,7 @@ def _stage_of_each(people: People, settings: RiskFitSettings, problems: Problems
             continue
         names.append(stage)
         with problems.gathering():
-            for name in people.matching(patterns, "--stage"):
+            for name in _matching(people, patterns):
                 if name in answers:
                     problems.add(
                         f"Column '{name}' tells the outcome, so it cannot be a predictor in '{stage}'."
@@ -76,6 +77,15 @@ def _stage_of_each(people: People, settings: RiskFitSettings, problems: Problems
             f"{MOST_PREDICTORS}. Merge stages, or classify many features with `armsclf run --features`."
         )
     return stage_of
+
+
+def _matching(people: People, patterns: Sequence[str]) -> list[str]:
+    """The columns that a stage names. A pattern does not take in one that counts the rows."""
+    names = people.matching(patterns, "--stage")
+    matched = set(names) - {people.find(pattern) for pattern in patterns}
+    counters = sorted(matched & people.row_counters) if matched else []
+    people.notes.extend(f"Column '{name}' is no predictor: {COUNTS_ROWS}." for name in counters)
+    return [name for name in names if name not in counters]
 
 
 def _by_column(
@@ -108,7 +118,9 @@ def _candidate(people: People, name: str, stage: str, condition: Condition | Non
     if not condition and people.is_numeric(name):
         return CandidatePredictor(name, stage, people.numbers(name).to_numpy())
 
-    labels = people.categories(name)
+    named = _split(condition.value) if condition else []
+    people.refuse_codes_as_categories(name, named)
+    labels = people.categories(name, named)
     levels = sorted(labels.dropna().unique())
     coded_one = _named_levels(people, name, condition.value, levels) if condition else levels[1:]
     if not condition and len(levels) > 2:

@@ -35,5 +35,7 @@ def write_results(out: Path, content: RiskContent, made: Provenance) -> str:
 def table_inputs(table: Path, people: People, columns: Iterable[str | None]) -> dict[str, Path | str]:
     """The file, and a hash of what was read, which also covers a folder's tables and their sidecars."""
     used = [people.column(name) for name in columns if name and people.find(name)]
-    cells = content_hash([people.ids, [(one.name, one.cells.tolist(), dict(one.levels)) for one in used]])
+    cells = content_hash(
+        [people.ids, [(one.name, one.cells.tolist(), dict(one.levels), one.units) for one in used]]
+    )
     return {f"columns of {table.name}": cells} | ({"table": table} if table.is_file() else {})

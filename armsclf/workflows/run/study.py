@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from armsclf import report
-from armsclf.cohort import Cohort, cohort_frame, load_cohort, match_ids
+from armsclf.cohort import Cohort, cohort_frame, load_cohorts, match_ids, notes_on_headers
 from armsclf.errors import InputError, Problems
 from armsclf.execution.locks import locked
 from armsclf.execution.workers import Workers, start_workers
@@ -86,10 +86,7 @@ def _checked(
         raise InputError(
             f"{out} holds the results of another command. Give `armsclf run` a folder of its own."
         )
-    cohorts = {
-        names: load_cohort(source, settings, not names) for names in {each.features for each in analyses}
-    }
-    cohort = cohorts.get((), cohorts[settings.features])
+    cohort, cohorts = load_cohorts(source, analyses)
     problems.add(*cohort.problems)
     if level == "participant" and cohort.images != "scans":
         problems.add(
@@ -100,7 +97,7 @@ def _checked(
         with problems.gathering():
             Recipe.of(settings)
 
-    plans = [] if level == "participant" else [Plan.of(each, cohorts[each.features]) for each in analyses]
+    plans = [] if level == "participant" else [Plan.of(*pair) for pair in zip(analyses, cohorts, strict=True)]
     for plan in plans:
         for check in (Plan.check, reader_for(not plan.cohort.images).check):
             with problems.gathering():
@@ -112,6 +109,8 @@ def _checked(
     for note in dict.fromkeys([*cohort.notes, *(note for plan in plans for note in plan.selection.notes)]):
         logger.warning("%s", note)
     if settings.dry_run:
+        for note in notes_on_headers(cohort):
+            logger.warning("%s", note)
         write_tsv(out / "cohort.tsv", plans[0].selection.frame if plans else cohort_frame(cohort))
     problems.raise_if_any()
     return cohort, plans
