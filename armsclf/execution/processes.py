@@ -1,6 +1,7 @@
 """Worker processes that each hold one item at a time, so that a death is charged to that item alone.
 
-The pools of `concurrent.futures` and joblib fail every pending item when one worker dies.
+The pools of `concurrent.futures` and joblib fail every pending item when one worker dies, and even a pool of
+one cannot start within a worker of Dask's.
 """
 
 import ctypes
@@ -85,7 +86,7 @@ class _Process:
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | process_environment() | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env=_worker_environment(),
             start_new_session=True,  # Ctrl-C reaches only the parent, which then stops its workers.
         )
         assert self._child.stdin and self._child.stdout
@@ -120,6 +121,13 @@ class _Process:
         self._replies.close()
         with suppress(BrokenPipeError):
             self._requests.close()
+
+
+def _worker_environment() -> dict[str, str]:
+    environment = os.environ | process_environment() | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    # Dask's nanny sets it. glibc then hands every large array back to the system, and must fetch the next.
+    environment.pop("MALLOC_TRIM_THRESHOLD_", None)
+    return environment
 
 
 def _cause_of_death(code: int) -> str:

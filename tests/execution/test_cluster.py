@@ -1,3 +1,4 @@
+import os
 import sys
 from functools import partial
 
@@ -54,6 +55,18 @@ def test_a_shared_argument_reaches_each_dask_worker_once_and_no_process_lingers(
 def test_a_large_shared_argument_reaches_dask_workers_whole(workers):
     large = bytes(range(256)) * 4000
     assert dict(workers.map(large.count, [0, 255])) == {0: 4000, 255: 4000}
+
+
+@pytest.mark.extended
+def test_items_run_under_a_nanny_without_its_slow_allocator():
+    from distributed import Client, LocalCluster
+
+    name = "MALLOC_TRIM_THRESHOLD_"
+    with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        with Client(cluster, set_as_default=False) as client:
+            assert client.submit(os.getenv, name).result()
+        with start_workers(ExecutionSettings(scheduler=cluster.scheduler_address)) as workers:
+            assert list(workers.map(os.getenv, [name])) == [(name, None)]
 
 
 @pytest.mark.extended
