@@ -4,6 +4,7 @@
 #SBATCH --mem=12G
 #SBATCH --time=04:00:00
 #SBATCH --requeue
+#SBATCH --open-mode=append
 #
 # The analyses. If any scan never finished, this job stops with exit code 2 and prints the IDs to resubmit.
 # If it runs out of time, submit it again: it goes on from the permutations that it finished.

@@ -4,6 +4,7 @@
 #SBATCH --mem=7G
 #SBATCH --time=01:00:00
 #SBATCH --requeue
+#SBATCH --open-mode=append
 #
 # One task of the array: task k takes the k-th run of PER_TASK lines of LIST, a file of IDs.
 #

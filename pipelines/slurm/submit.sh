@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Check a study, then submit an array job for its scans and the group job that follows it.
+# Check a study, then submit an array job for its scans, if it has any, and the group job that follows it.
 #
 #   submit.sh INPUT OUT [options of armsclf run]
 #
@@ -17,30 +17,39 @@ fi
 here=$(dirname "$0") input=$1 out=$2 per_task=${SCANS_PER_TASK:-50}
 shift 2
 
-# Problems with settings and tables show here, not after a night in the queue.
-armsclf run "$input" "$out" --dry-run "$@"
-
-# A list of its own for each submission, so that a later one cannot change a queued job's people.
-mkdir -p "$out/logs"
-list=$(mktemp "$out/logs/participants-XXXXXX")
-if [[ -n ${ONLY:-} ]]; then
-    xargs printf '%s\n' <<<"$ONLY" >"$list"
-else
+# The participant level refuses ready maps and feature tables, which need no array. Whatever else it refuses,
+# the next dry run refuses too, and says why.
+code=0 ids=
+armsclf run "$input" "$out" participant --dry-run "$@" >/dev/null 2>&1 || code=$?
+if ((code == 0)) && [[ -n ${ONLY:-} ]]; then
+    ids=$(xargs printf '%s\n' <<<"$ONLY")
+elif ((code == 0)); then
     # Undo the table's quoting, and the apostrophe that keeps a spreadsheet from running a cell.
-    awk -F '\t' '
+    ids=$(awk -F '\t' '
         NR == 1 { for (i = 1; i <= NF; i++) column[$i] = i; next }
         $column["image"] != "n/a" {
             id = $column["participant_id"]
             if (id ~ /^".*"$/) { id = substr(id, 2, length(id) - 2); gsub(/""/, "\"", id) }
             if (id ~ /^\047+[=+@-]/) id = substr(id, 2)
             print id
-        }' "$out/cohort.tsv" >"$list"
+        }' "$out/cohort.tsv")
 fi
 
+# Problems with settings and tables show here, not after a night in the queue.
+armsclf run "$input" "$out" --dry-run "$@"
+if ((code != 0 && code != 2)); then
+    echo "The scans could not be listed (exit code $code). Try again." >&2
+    exit "$code"
+fi
+
+mkdir -p "$out/logs"
 logs="${out//%/%%}/logs"
 after=()
-tasks=$((($(wc -l <"$list") + per_task - 1) / per_task))
-if ((tasks > 0)); then
+if [[ -n $ids ]]; then
+    # A list of its own for each submission, so that a later one cannot change a queued job's people.
+    list=$(mktemp "$out/logs/participants-XXXXXX")
+    printf '%s\n' "$ids" >"$list"
+    tasks=$((($(wc -l <"$list") + per_task - 1) / per_task))
     array=$(sbatch --parsable --array="0-$((tasks - 1))" --output="$logs/participant-%A_%a.log" \
         "$here/participant.sbatch" "$list" "$per_task" "$input" "$out" "$@")
     # afterany: the group job runs after failed tasks too, and names the scans that they left.

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import armsclf
 from armsclf.store.files import write_tsv
 
 SCRIPTS = Path(__file__).parents[2] / "pipelines" / "slurm"
@@ -22,6 +23,10 @@ with open(os.environ["CALLS"], "a") as calls:
     print(json.dumps([os.path.basename(sys.argv[0]), *words]), file=calls)
 """
 ARMSCLF = RECORDER + 'sys.exit(int(os.environ.get("DRY_RUN_CODE", 0)) if "--dry-run" in words else 3)'
+REAL_DRY_RUN = """
+if "--dry-run" in words:
+    os.execv(sys.executable, [sys.executable, "-m", "armsclf", *words])
+"""
 SBATCH = (
     RECORDER
     + """
@@ -54,7 +59,7 @@ def bash(tmp_path):
 
 
 def labels_by_task(calls):
-    tasks = [call for call in calls if call[0] == "armsclf" and call[4] == "participant"]
+    tasks = [call for call in calls if call[4:5] == ["participant"] and "--dry-run" not in call]
     return [[word.partition("=")[2] for word in call if "--participant-label" in word] for call in tasks]
 
 
@@ -81,7 +86,23 @@ def test_resubmitting_some_scans_still_analyses_everyone(bash):
 def test_nothing_is_submitted_when_the_dry_run_finds_a_problem(bash):
     code, calls = bash("submit.sh", "my bids", "my out", DRY_RUN_CODE="2")
     assert code == 2
-    assert [call[0] for call in calls] == ["armsclf"]
+    assert [call[0] for call in calls] == ["armsclf", "armsclf"]
+
+
+@pytest.mark.parametrize("kind", ["maps", pytest.param("features", marks=pytest.mark.extended)])
+def test_a_study_without_scans_gets_no_array(bash, tmp_path, kind):
+    manifest = armsclf.simulate_cohort(tmp_path / "in", kind="maps", spacing=8, groups={"a": 8, "b": 8})
+    options = ["--features", "age", "--covariates", "none"] if kind == "features" else []
+    (tmp_path / "armsclf").write_text(RECORDER.format(python=sys.executable) + REAL_DRY_RUN)
+    code, calls = bash("submit.sh", manifest, "out", *options, PYTHONPATH=SCRIPTS.parents[1])
+    [submitted] = [call for call in calls if call[0] == "sbatch"]
+    assert code == 0 and submitted[1:3] == ["--output=out/logs/group-%j.log", str(SCRIPTS / "group.sbatch")]
+
+
+@pytest.mark.parametrize("script", ["participant.sbatch", "group.sbatch"])
+def test_a_requeued_job_adds_to_its_log(script):
+    directives = (SCRIPTS / script).read_text().partition("\nset ")[0].splitlines()
+    assert {"#SBATCH --requeue", "#SBATCH --open-mode=append"} <= set(directives)
 
 
 def test_a_task_past_the_end_of_the_list_processes_nobody(bash, tmp_path):
