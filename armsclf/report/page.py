@@ -4,13 +4,12 @@ from base64 import b64encode
 from dataclasses import dataclass
 from functools import cache
 from html import escape
-from importlib.metadata import version
-from platform import python_version
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from armsclf.report import formats
+from armsclf.store.provenance import versions
 
 FIGURES_FOLDER = "figures"
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "nibabel", "nilearn", "antspyx", "numba")
@@ -65,8 +64,9 @@ def _environment() -> Environment:
     environment.filters.update({function.__name__: function for function in _FILTERS})
     environment.tests["known"] = formats.is_known
     environment.globals.update(
-        release=version("armsclf"),
-        libraries={"Python": python_version()} | {name: version(name) for name in _LIBRARIES},
+        release=versions()["armsclf"],
+        libraries={"Python": versions()["python"]}
+        | {name: versions()[name] for name in _LIBRARIES if name in versions()},
         figures_folder=FIGURES_FOLDER,
     )
     return environment

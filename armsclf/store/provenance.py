@@ -2,9 +2,10 @@
 
 import platform
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -76,7 +77,11 @@ def read_record(path: Path, schema: type[_Record]) -> _Record | None:
 
 @cache
 def versions() -> dict[str, str]:
-    return {name: version(name) for name in _PACKAGES.split()} | {"python": platform.python_version()}
+    installed = {}
+    for name in _PACKAGES.split():
+        with suppress(PackageNotFoundError):  # Linux for Arm has no antspyx.
+            installed[name] = version(name)
+    return installed | {"python": platform.python_version()}
 
 
 def _by_content(value: Any) -> Any:

@@ -6,12 +6,13 @@ import shlex
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
 
 from armsclf.cohort import Participant, read_grid
-from armsclf.errors import ScanError, listing
+from armsclf.errors import InputError, ScanError, listing
 from armsclf.execution.locks import locked
 from armsclf.execution.workers import Crash, Workers
 from armsclf.settings.imaging import ImagingSettings
@@ -42,6 +43,8 @@ def process_scans(
     for line in _by_reason(state for state in states.values() if state.stage == "stale"):
         logger.warning("Processing again %s", line)
     pending = [_with_full_paths(person) for person in people if not states[person.participant_id].settled]
+    if pending:
+        refuse_missing_registration(settings)
 
     imaging = settings.part(ImagingSettings)
     if imaging.template:
@@ -52,6 +55,15 @@ def process_scans(
             state = job.record_crash(person, state.cause)
         states[person.participant_id] = state
     return states
+
+
+def refuse_missing_registration(settings: ImagingSettings) -> None:
+    if settings.registration == "syn" and find_spec("ants") is None:
+        raise InputError(
+            "--registration syn needs the package antspyx, which is not installed. It comes with armsclf "
+            "except on Linux for Arm, for which it has no ready build. Build it with `pip install antspyx`, "
+            "make the maps on another machine, or train with --registration elastic."
+        )
 
 
 def refresh_qc(out: Path, states: Iterable[ScanState] = ()) -> pd.DataFrame:

@@ -22,7 +22,13 @@ from armsclf.store.results import RECORD_NAME, results_folder
 from armsclf.store.scans import Recipe, ScanState
 from armsclf.workflows.input_hashes import frame_hash, input_hashes
 from armsclf.workflows.map_files import failed_scans, maps_of
-from armsclf.workflows.participants import not_ready_message, process_scans, refresh_qc, scan_states
+from armsclf.workflows.participants import (
+    not_ready_message,
+    process_scans,
+    refresh_qc,
+    refuse_missing_registration,
+    scan_states,
+)
 from armsclf.workflows.run.plans import Plan
 from armsclf.workflows.run.results import AnalysisResult, RunResult
 from armsclf.workflows.sources import reader_for
@@ -96,6 +102,9 @@ def _checked(
     if cohort.images:
         with problems.gathering():
             Recipe.of(settings)
+    if cohort.images == "scans" and level != "group":
+        with problems.gathering():
+            refuse_missing_registration(settings)
 
     plans = [] if level == "participant" else [Plan.of(*pair) for pair in zip(analyses, cohorts, strict=True)]
     for plan in plans:
