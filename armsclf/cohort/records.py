@@ -39,6 +39,11 @@ class Cohort:
     table_problems: tuple[str, ...]
 
     @property
+    def files(self) -> list[Path]:
+        """Everyone's images and masks."""
+        return [path for one in self.participants for path in (one.image, one.mask) if path]
+
+    @property
     def usable(self) -> tuple[Participant, ...]:
         return tuple(one for one in self.participants if not one.reason)
 

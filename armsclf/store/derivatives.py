@@ -7,6 +7,7 @@ from urllib.parse import quote
 from armsclf.store.hashes import content_hash
 
 RECORD_ENDING = "provenance.json"
+MASK_ENDING = "desc-brain_mask.nii.gz"
 _LONGEST_LABEL = 64
 
 
@@ -38,9 +39,13 @@ class ScanFiles:
     def named(self, ending: str) -> Path:
         return self.folder / f"{self.prefix}_{ending}"
 
+    def name_in_out(self, file_name: str) -> str:
+        """Only the name's last part counts, so that no record can point to another folder."""
+        return (self.folder / Path(file_name).name).relative_to(self.out).as_posix()
+
     def products(self, space: str) -> dict[str, Path]:
         return {
-            "mask": self.named("desc-brain_mask.nii.gz"),
+            "mask": self.named(MASK_ENDING),
             "labels": self.named("dseg.nii.gz"),
             "grey": self.named("label-GM_probseg.nii.gz"),
             "map": self.named(f"space-{space}_label-GM_ravens.nii.gz"),
@@ -48,14 +53,6 @@ class ScanFiles:
             "warp": self.named(f"from-T1w_to-{space}_mode-image_xfm.nii.gz"),
             "picture": self.named("desc-quality_T1w.jpg"),
         }
-
-    def remove(self, keep: Path | None) -> None:
-        """Delete the record, then the products for any template, and what a killed writer left."""
-        self.record.unlink(missing_ok=True)
-        for pattern in (*(path.name for path in self.products("*").values()), ".draft-*"):
-            for path in self.folder.glob(pattern):
-                if path != keep:
-                    path.unlink(missing_ok=True)
 
 
 def _entity(key: str, identifier: str) -> str:

@@ -70,7 +70,7 @@ def read_record(path: Path, schema: type[_Record]) -> _Record | None:
             return schema.model_validate(upgraded("record", content, path))
     except InputError:
         raise
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, ValueError, LookupError, TypeError):
         pass
     return None
 

@@ -8,6 +8,7 @@ import pandas as pd
 from armsclf.imaging import flag_outliers
 from armsclf.store.derivatives import RECORD_ENDING
 from armsclf.store.files import write_tsv
+from armsclf.store.output import OutputFolder
 from armsclf.store.provenance import read_record
 from armsclf.store.scans import ScanRecord, ScanState, recorded_state
 
@@ -15,23 +16,24 @@ _DESCRIPTIONS = ["participant_id", "session_id", "status", "stage", "reason"]
 _VOLUMES = ["gm_ml", "wm_ml", "csf_ml"]
 
 
-def write_qc(out: Path, states: Iterable[ScanState] = ()) -> pd.DataFrame:
+def write_qc(out: OutputFolder, states: Iterable[ScanState] = ()) -> pd.DataFrame:
     """Write qc.tsv, and return it with each scan's picture in a further column.
 
     `states` adds what no record tells: that a scan is stale, or was never processed.
     """
-    out = out.resolve()
-    scans = {(state.participant_id, state.session_id or ""): state for state in _recorded_states(out)}
+    recorded = recorded_states(out.path.resolve())
+    scans = {(state.participant_id, state.session_id or ""): state for state in recorded}
     for state in states:
         who = state.participant_id, state.session_id or ""
         if state.stage == "stale" or who not in scans:
             scans[who] = state
     table = _table([scans[who] for who in sorted(scans)])
-    write_tsv(out / "qc.tsv", table.drop(columns="picture").map(_rounded))
+    with out.draft() as draft:
+        write_tsv(draft / "qc.tsv", table.drop(columns="picture").map(_rounded))
     return table
 
 
-def _recorded_states(out: Path) -> Iterator[ScanState]:
+def recorded_states(out: Path) -> Iterator[ScanState]:
     for folders in ("sub-*/anat", "sub-*/ses-*/anat"):
         for path in out.glob(f"{folders}/sub-*_{RECORD_ENDING}"):
             if record := read_record(path, ScanRecord):

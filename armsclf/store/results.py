@@ -1,22 +1,20 @@
 """A folder of results that is either finished or known not to be, and that never loses earlier results."""
 
-import logging
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from armsclf.errors import InputError
-from armsclf.store.files import PRIVATE_FOLDER, write_json
+from armsclf.store.files import PRIVATE_FOLDER, refuse_unusable_folder, write_json
 from armsclf.store.hashes import file_hash
-from armsclf.store.metrics import PredictionSummary
+from armsclf.store.jobs import drafted_files, drafts_in, private_draft, turn
+from armsclf.store.metrics import AnalysisMetrics, PredictionSummary, read_analysis_metrics
+from armsclf.store.output import OutputFolder, Receipt
 from armsclf.store.provenance import Provenance, read_record
 
 RECORD_NAME = "provenance.json"
-
-logger = logging.getLogger(__name__)
 
 
 class ResultsRecord(Provenance):
@@ -26,6 +24,12 @@ class ResultsRecord(Provenance):
     files: dict[str, str]
     finished: bool
 
+    @property
+    def receipts(self) -> dict[str, Receipt]:
+        """Of the files within the folder, whatever the record may name."""
+        inside = (name for name in self.files if ".." not in Path(name).parts and not Path(name).anchor)
+        return {name: Receipt(sha256=self.files[name]) for name in inside}
+
 
 @dataclass
 class ResultsFolder:
@@ -33,7 +37,7 @@ class ResultsFolder:
 
     `finished` says that the folder already holds the results of this very run. Whatever is written into
     `draft` appears in the folder when the block ends without an error. `scratch` outlives an interruption,
-    and is found again by a run with the same key.
+    and is shared by the runs that have the same key.
     """
 
     finished: bool
@@ -43,30 +47,35 @@ class ResultsFolder:
 
 
 @contextmanager
-def results_folder(folder: Path, provenance: Provenance) -> Iterator[ResultsFolder]:
-    earlier = results_record(folder)
-    if earlier and earlier.command != provenance.command:
-        raise InputError(
-            f"{folder} holds the results of `armsclf {earlier.command}`. "
-            f"Give `armsclf {provenance.command}` a folder of its own."
-        )
-    finished = earlier is not None and earlier.key == provenance.key and _is_whole(folder, earlier)
-    private = folder / PRIVATE_FOLDER
-    results = ResultsFolder(finished, private / "draft", private / f"scratch-{provenance.key[:16]}")
-    shutil.rmtree(results.draft, ignore_errors=True)
-    results.draft.mkdir(parents=True)
-    results.scratch.mkdir(exist_ok=True)
-    try:
+def results_folder(out: OutputFolder, provenance: Provenance) -> Iterator[ResultsFolder]:
+    scratch = out.path / PRIVATE_FOLDER / f"scratch-{provenance.key[:16]}"
+    # The draft comes first: a job that sees it leaves the scratch alone.
+    with private_draft(out.path) as draft:
+        earlier = results_record(out.path)
+        results = ResultsFolder(_holds(out.path, earlier, provenance), draft, scratch)
+        if not results.finished:
+            out.refuse_inputs(earlier.receipts if earlier else ())
+            scratch.mkdir(exist_ok=True)
         yield results
-        if any(results.draft.iterdir()):
-            _publish(results, folder, provenance, earlier)
-        shutil.rmtree(results.scratch, ignore_errors=True)
-    finally:
-        shutil.rmtree(results.draft, ignore_errors=True)
+        if drafted_files(draft):
+            _publish(out, results, provenance)
+    if not drafts_in(out.path):
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def results_record(folder: Path) -> ResultsRecord | None:
     return read_record(folder / RECORD_NAME, ResultsRecord)
+
+
+def finished_analyses(out: Path) -> dict[str, AnalysisMetrics]:
+    """The analyses that `run` has finished, by name. Whatever else lies among them is passed over."""
+    found = {}
+    for folder in sorted(out.glob("analyses/*")):
+        with suppress(OSError, ValueError, AttributeError):  # It was edited, or another job is replacing it.
+            record = results_record(folder)
+            if record and record.command == "run" and record.finished:
+                found[folder.name] = read_analysis_metrics(folder)
+    return found
 
 
 def refuse_unfinished(folder: Path) -> None:
@@ -78,59 +87,58 @@ def refuse_unfinished(folder: Path) -> None:
         )
 
 
-def _is_whole(folder: Path, record: ResultsRecord) -> bool:
-    """Whether every file is there, as it was written."""
-    return record.finished and all(_is_intact(folder, name, record) for name in record.files)
+def refuse_other_results(folder: Path, command: str) -> None:
+    refuse_unusable_folder(folder)
+    record = results_record(folder)
+    if record and record.command != command:
+        raise InputError(
+            f"{folder} holds the results of `armsclf {record.command}`. "
+            f"Give `armsclf {command}` a folder of its own."
+        )
 
 
-def _is_intact(folder: Path, name: str, record: ResultsRecord) -> bool:
-    path = folder / name
-    return path.is_file() and file_hash(path) == record.files.get(name)
+def _holds(folder: Path, record: ResultsRecord | None, provenance: Provenance) -> bool:
+    """Whether the folder has every file of this very run, as it was written."""
+    return bool(record and record.key == provenance.key and record.finished and _is_intact(folder, record))
 
 
-def _publish(
-    results: ResultsFolder, folder: Path, provenance: Provenance, earlier: ResultsRecord | None
-) -> None:
+def _is_intact(folder: Path, record: ResultsRecord) -> bool:
+    try:
+        return all(file_hash(folder / name) == digest for name, digest in record.files.items())
+    except OSError:
+        return False
+
+
+def _publish(out: OutputFolder, results: ResultsFolder, provenance: Provenance) -> None:
     """Move the files in. From the first move to the last, the record says that the folder is unfinished."""
-    draft = results.draft
-    files = {path.relative_to(draft).as_posix(): file_hash(path) for path in _files_under(draft)}
-    if earlier and earlier.key == provenance.key:
-        in_the_way = {name for name in files if not _is_intact(folder, name, earlier)}
-        kept = {name: digest for name, digest in earlier.files.items() if (folder / name).is_file()}
-    else:
-        in_the_way, kept = {*files, *(earlier.files if earlier else ()), RECORD_NAME}, {}
-    _move_aside(folder, in_the_way, earlier)
+    files = {name: file_hash(results.draft / name) for name in drafted_files(results.draft)}
+    record = ResultsRecord(**dict(provenance), summary=results.summary, files=files, finished=False)
 
-    record = ResultsRecord(**dict(provenance), summary=results.summary, files=kept | files, finished=False)
-    write_json(folder / RECORD_NAME, record)
-    for name in files:
-        _move(draft / name, folder / name)
-    write_json(folder / RECORD_NAME, record.model_copy(update={"finished": True}))
+    def put_record(record: ResultsRecord, finished: bool) -> None:
+        write_json(results.draft / RECORD_NAME, record.model_copy(update={"finished": finished}))
+        out.put(results.draft, RECORD_NAME)
 
-
-def _move_aside(folder: Path, names: Iterable[str], earlier: ResultsRecord | None) -> None:
-    inside = [name for name in sorted(names) if ".." not in Path(name).parts and not Path(name).anchor]
-    present = [name for name in inside if (folder / name).exists()]
-    if not present:
-        return
-    aside = next(path for n in count(1) if not (path := folder / f"earlier-{n}").exists())
-    if earlier:
-        if RECORD_NAME in present:
-            present.remove(RECORD_NAME)
-            write_json(aside / RECORD_NAME, earlier)
-        write_json(folder / RECORD_NAME, earlier.model_copy(update={"finished": False}))
-    for name in present:
-        _move(folder / name, aside / name)
-        for emptied in Path(name).parents[:-1]:
-            with suppress(OSError):
-                (folder / emptied).rmdir()
-    logger.warning("%s held other results or edited files. They are now in %s.", folder, aside)
-
-
-def _files_under(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file())
-
-
-def _move(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(target)
+    with turn(out.path, "results"):
+        refuse_other_results(out.path, provenance.command)  # It may have changed hands meanwhile.
+        earlier = results_record(out.path)
+        if _holds(out.path, earlier, provenance):  # Another job was quicker.
+            return
+        receipts = earlier.receipts if earlier else {}
+        out.refuse_inputs([*files, *receipts, RECORD_NAME])
+        out.refuse_obstacles([*files, RECORD_NAME])
+        if earlier:
+            aside = out.archive(RECORD_NAME) if earlier.key != provenance.key else None
+            put_record(earlier, finished=False)
+            if aside:
+                for name in receipts:
+                    out.move_aside(name, aside)
+                out.say(f"{out.path} held results of other settings or inputs. They are now in {aside}.")
+        for name in {**receipts, **files}:
+            out.remove(name, receipts.get(name), successor=files.get(name))
+        put_record(record, finished=False)
+        for name in files:
+            out.move_in(results.draft, name)
+        if not _is_intact(out.path, record):  # This job stalled for so long that it lost its turn.
+            put_record(record, finished=False)
+            raise OSError(f"Another job wrote to {out.path} at the same time.")
+        put_record(record, finished=True)

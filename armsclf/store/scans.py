@@ -1,5 +1,6 @@
-"""What is known about each scan in OUT. A scan's record is written last, and vouches for its other files."""
+"""What is known about each scan in OUT. A scan's record vouches for its other files."""
 
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -12,9 +13,10 @@ from armsclf.errors import InputError
 from armsclf.imaging import METHOD_VERSION, load_template
 from armsclf.settings.imaging import ImagingSettings
 from armsclf.stats.records import Number, Record
-from armsclf.store.derivatives import ScanFiles
-from armsclf.store.files import read_json
-from armsclf.store.hashes import ImageHashes
+from armsclf.store.derivatives import MASK_ENDING, ScanFiles
+from armsclf.store.files import read_json, write_json
+from armsclf.store.hashes import ImageHashes, file_hash
+from armsclf.store.output import OutputFolder, Receipt
 from armsclf.store.provenance import Provenance, read_record
 
 Stage = Literal["finished", "failed", "unfinished", "stale"]
@@ -47,9 +49,12 @@ class Verdict(Record):
     measures: dict[str, Number] = {}
 
 
-class StoredFile(Record):
+class StoredFile(Receipt):
     name: str
-    bytes: int
+
+    @classmethod
+    def of(cls, path: Path) -> "StoredFile":
+        return cls(name=path.name, bytes=path.stat().st_size, sha256=file_hash(path))
 
 
 class ScanOutcome(Verdict):
@@ -71,6 +76,17 @@ class ScanRecord(ScanOutcome, ScanOrigin):
     """sub-X_provenance.json."""
 
     recipe: Recipe
+
+    def receipts(self, folder: Path) -> list[StoredFile]:
+        """Of the products in `folder`. 0.1.0 hashed only the map, and listed a mask that was handed back."""
+        files = dict(self.files)
+        if "map" in files:
+            files["map"] = files["map"].model_copy(update={"sha256": self.map_sha256})
+        if "mask" in files and "mask" in self.inputs and not files["mask"].sha256:
+            path = folder / files["mask"].name
+            if path.is_file() and file_hash(path) == self.inputs["mask"].sha256:
+                del files["mask"]
+        return list(files.values())
 
 
 class MapSidecar(Record):
@@ -147,7 +163,10 @@ def current_state(person: Participant, out: Path, wanted: Recipe, hashes: ImageH
         changed = record.recipe.differences(wanted) or _differences(used, input_hashes(person, hashes))
         if changed:
             return ScanState(**who, stage="stale", reason=f"It is out of date: {', '.join(changed)} changed.")
-    return recorded_state(record.model_copy(update=who), files.folder)
+    state = recorded_state(record.model_copy(update=who), files.folder)
+    if state.settled and _mask_was_edited(record, files, hashes):
+        return _altered(person.participant_id, person.session_id, "mask")
+    return state
 
 
 def recorded_state(record: ScanRecord, folder: Path) -> ScanState:
@@ -156,7 +175,7 @@ def recorded_state(record: ScanRecord, folder: Path) -> ScanState:
     paths = {role: folder / file.name for role, file in record.files.items()}
     for role, path in paths.items():
         if _size(path) != record.files[role].bytes:
-            return ScanState(*who, "unfinished", reason=f"Its {role} file is missing or was altered.")
+            return _altered(*who, role)
     return ScanState(
         *who,
         record.stage,
@@ -168,6 +187,44 @@ def recorded_state(record: ScanRecord, folder: Path) -> ScanState:
         picture=paths.get("picture"),
         fingerprint=record.fingerprint,
     )
+
+
+def _mask_was_edited(record: ScanRecord, files: ScanFiles, hashes: ImageHashes) -> bool:
+    """A correction of a few voxels may keep the size. Only a mask newer than its record is worth reading."""
+    mask = record.files.get("mask")
+    if mask is None or mask.sha256 is None:
+        return False
+    path = files.folder / mask.name
+    try:
+        return path.stat().st_mtime > files.record.stat().st_mtime and hashes.of(path) != mask.sha256
+    except FileNotFoundError:  # Another job is replacing it.
+        return True
+
+
+def _altered(participant_id: str, session_id: str | None, role: str) -> ScanState:
+    reason = f"Its {role} file is missing or was altered."
+    return ScanState(participant_id, session_id, "unfinished", reason=reason)
+
+
+def publish_scan(out: OutputFolder, draft: Path, record: ScanRecord) -> None:
+    """Put a scan's drafted files in the place of those that its last record names. Call it in a `turn`.
+
+    The record goes in first. So it knows whatever a kill leaves, and claims nothing until all are there.
+    """
+    files = ScanFiles(out.path, record.participant_id, record.session_id)
+    earlier = read_record(files.record, ScanRecord)
+    old = {files.name_in_out(one.name): one for one in (earlier.receipts(files.folder) if earlier else ())}
+    new = {files.name_in_out(one.name): one for one in record.files.values()}
+    out.refuse_inputs(new)
+    for name in old | new:
+        aside = out.remove(name, old.get(name), successor=new[name].sha256 if name in new else None)
+        if aside and name.endswith(MASK_ENDING):
+            out.say(f"To make the maps from edited masks, add --brain-masks {shlex.quote(str(aside))}")
+    record_name = files.name_in_out(files.record.name)
+    write_json(draft / record_name, record)
+    out.put(draft, record_name)
+    for name in new:
+        out.move_in(draft, name)
 
 
 def _differences(then: dict[str, Any], now: dict[str, Any]) -> list[str]:

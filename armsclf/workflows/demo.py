@@ -9,11 +9,13 @@ from rich.console import Group, RenderableType
 from rich.rule import Rule
 from rich.text import Text
 
+from armsclf.errors import InputError
 from armsclf.settings.execution import ExecutionSettings
 from armsclf.settings.risk import RiskApplySettings, RiskFitSettings
 from armsclf.settings.run import DemoSettings, PredictSettings, RunSettings, SimulationSettings
-from armsclf.store.dataset import describe_dataset
-from armsclf.store.files import refuse_unusable_folder
+from armsclf.store.claims import claim, is_study
+from armsclf.store.dataset import is_simulated, refuse_foreign_dataset
+from armsclf.store.results import finished_analyses, results_record
 from armsclf.workflows.predict.cohort import predict_cohort
 from armsclf.workflows.predict.results import PredictResult
 from armsclf.workflows.risk import RiskApplyResult, RiskFitResult, apply_risk, fit_risk
@@ -66,8 +68,7 @@ class DemoResult:
 
 
 def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
-    refuse_unusable_folder(out)
-    describe_dataset(out)
+    _refuse_real_work(out)
     print(SIMULATED, file=sys.stderr)
     execution, seed = settings.part(ExecutionSettings).model_dump(), settings.seed
     trained = SimulationSettings(groups=dict.fromkeys(_GROUPS, settings.group_size), unscanned=80, seed=seed)
@@ -94,3 +95,14 @@ def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
         out / "risk" / "model.json", new_people / "clinical.tsv", out / "risk-applied", scans
     )
     return DemoResult(run, validation, risk, applied)
+
+
+def _refuse_real_work(out: Path) -> None:
+    """Simulated people must not get among real ones, so the folder is new to armsclf or an earlier demo's."""
+    has_real_scans = any(not path.name.startswith("sub-sim") for path in out.glob("sub-*"))
+    has_real_analyses = not all(one.simulated for one in finished_analyses(out).values())
+    has_own_study = is_study(out) and not is_simulated(out / "sourcedata" / "cohort")
+    if results_record(out) or has_real_scans or has_real_analyses or has_own_study:
+        raise InputError(f"{out} holds work that is not the demo's. Give `armsclf demo` a new folder.")
+    refuse_foreign_dataset(out)
+    claim(out, "run")

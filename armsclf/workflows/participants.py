@@ -3,7 +3,7 @@
 import logging
 import math
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
@@ -13,11 +13,11 @@ import pandas as pd
 
 from armsclf.cohort import Participant, read_grid
 from armsclf.errors import InputError, ScanError, listing
-from armsclf.execution.locks import locked
+from armsclf.execution.locks import refreshed
 from armsclf.execution.workers import Crash, Workers
 from armsclf.settings.imaging import ImagingSettings
-from armsclf.store.dataset import describe_dataset
 from armsclf.store.hashes import ImageHashes
+from armsclf.store.output import OutputFolder
 from armsclf.store.quality import write_qc
 from armsclf.store.scans import Recipe, ScanState, current_state
 from armsclf.workflows.scan_job import ScanJob
@@ -35,11 +35,10 @@ def scan_states(people: Sequence[Participant], out: Path, settings: ImagingSetti
 
 
 def process_scans(
-    people: Sequence[Participant], out: Path, settings: ImagingSettings, workers: Workers
+    people: Sequence[Participant], out: OutputFolder, settings: ImagingSettings, workers: Workers
 ) -> dict[str, ScanState]:
     """Process the scans that are unfinished or stale, and return everyone's state by ID."""
-    describe_dataset(out)
-    states = scan_states(people, out, settings)
+    states = scan_states(people, out.path, settings)
     for line in _by_reason(state for state in states.values() if state.stage == "stale"):
         logger.warning("Processing again %s", line)
     pending = [_with_full_paths(person) for person in people if not states[person.participant_id].settled]
@@ -49,11 +48,13 @@ def process_scans(
     imaging = settings.part(ImagingSettings)
     if imaging.template:
         imaging = imaging.model_copy(update={"template": imaging.template.absolute()})
-    job = ScanJob(out.resolve(), imaging, Recipe.of(imaging))
-    for person, state in workers.attempt(job, pending, "Scans", worker_gb=_worker_gb(pending)):
-        if isinstance(state, Crash):
-            state = job.record_crash(person, state.cause)
-        states[person.participant_id] = state
+    job = ScanJob(out.path.resolve(), imaging, Recipe.of(imaging))
+    for person, done in workers.attempt(job, pending, "Scans", worker_gb=_worker_gb(pending)):
+        if isinstance(done, Crash):
+            done = job.record_crash(person, done.cause)
+        states[person.participant_id] = done.state
+        for notice in done.notices:
+            out.say(notice)
     return states
 
 
@@ -66,10 +67,9 @@ def refuse_missing_registration(settings: ImagingSettings) -> None:
         )
 
 
-def refresh_qc(out: Path, states: Iterable[ScanState] = ()) -> pd.DataFrame:
-    """The records are read under the lock, so the last job to write has seen every other job's scans."""
-    with locked(out.resolve(), "qc.tsv"):
-        return write_qc(out, states)
+def refresh_qc(out: OutputFolder, states: Collection[ScanState] = ()) -> pd.DataFrame:
+    """Write qc.tsv with every job's scans."""
+    return refreshed(out.path, "qc.tsv", lambda: write_qc(out, states))
 
 
 def not_ready_message(states: Iterable[ScanState]) -> str:

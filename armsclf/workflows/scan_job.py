@@ -11,7 +11,9 @@ from armsclf.execution.locks import locked
 from armsclf.settings.imaging import ImagingSettings
 from armsclf.store.files import replacing, write_json
 from armsclf.store.hashes import ImageHashes, file_hash
+from armsclf.store.jobs import private_draft, turn
 from armsclf.store.nifti import write_nifti, write_probabilities, write_volume
+from armsclf.store.output import OutputFolder
 from armsclf.store.provenance import InputFile, provenance
 from armsclf.store.scans import (
     MapSidecar,
@@ -26,8 +28,17 @@ from armsclf.store.scans import (
     current_state,
     files_of,
     input_hashes,
+    publish_scan,
     recorded_state,
 )
+
+
+@dataclass(frozen=True)
+class ScanDone:
+    """`notices` say which files were moved aside. What a worker prints may never reach the user."""
+
+    state: ScanState
+    notices: list[str]
 
 
 @dataclass(frozen=True)
@@ -36,38 +47,33 @@ class ScanJob:
     settings: ImagingSettings
     recipe: Recipe
 
-    def __call__(self, person: Participant) -> ScanState:
+    def __call__(self, person: Participant) -> ScanDone:
         """Bring a person's derivatives up to date. A full disk is raised: the next scan would meet it too."""
-        with locked(self.out, files_of(person, self.out).prefix):
-            hashes = ImageHashes(self.out)
-            state = current_state(person, self.out, self.recipe, hashes)
-            if state.settled:  # Another job got here first.
-                return state
+        with locked(self.out, files_of(person, self.out).prefix), private_draft(self.out) as draft:
+            if (state := self._state(person)).settled:  # Another job got here first.
+                return ScanDone(state, [])
             # Hashed before it is read, a scan that changes meanwhile is found stale next time.
-            origin = self._origin(person, input_hashes(person, hashes))
+            origin = self._origin(person, input_hashes(person, ImageHashes(self.out)))
             try:
-                outcome = self._process(person, origin)
+                outcome = self._process(person, origin, draft)
             except OSError:
                 raise
             except ScanError as error:
-                outcome = self._without_map(person, "failed", str(error))
+                outcome = _without_map("failed", str(error))
             except Exception as error:
                 cause = " ".join(f"{type(error).__name__}: {error}".split()).rstrip(": .")
-                outcome = self._without_map(
-                    person, "unfinished", f"Processing stopped with {cause}.", traceback.format_exc()
+                outcome = _without_map(
+                    "unfinished", f"Processing stopped with {cause}.", traceback.format_exc()
                 )
-            return self._conclude(person, origin, outcome)
+            return self._conclude(person, origin, outcome, draft)
 
-    def record_crash(self, person: Participant, cause: str) -> ScanState:
+    def record_crash(self, person: Participant, cause: str) -> ScanDone:
         """Note that a worker died on this person, so that every job's qc.tsv can say so."""
-        with locked(self.out, files_of(person, self.out).prefix):
-            state = current_state(person, self.out, self.recipe, ImageHashes(self.out))
-            if state.settled:
-                return state
-            outcome = self._without_map(person, "unfinished", f"It was cut short: {cause}.")
-            return self._conclude(person, self._origin(person, {}), outcome)
+        with locked(self.out, files_of(person, self.out).prefix), private_draft(self.out) as draft:
+            outcome = _without_map("unfinished", f"It was cut short: {cause}.")
+            return self._conclude(person, self._origin(person, {}), outcome, draft)
 
-    def _process(self, person: Participant, origin: ScanOrigin) -> ScanOutcome:
+    def _process(self, person: Participant, origin: ScanOrigin, draft: Path) -> ScanOutcome:
         from armsclf.report.scan_picture import save_scan_picture
 
         assert person.image is not None
@@ -76,17 +82,15 @@ class ScanJob:
         template = imaging.load_template(self.settings)
         result = imaging.ravens_from_t1(t1, template, self.settings, brain_mask)
 
-        files = files_of(person, self.out)
+        files = files_of(person, draft)
         paths = files.products(template.name)
-        files.remove(keep=person.mask)
-        if paths["mask"] != person.mask:
-            write_volume(paths["mask"], result.mask)
+        write_volume(paths["mask"], result.mask)
         write_volume(paths["labels"], result.labels)
         write_probabilities(paths["grey"], result.grey)
         write_volume(paths["map"], result.ravens, in_template=True)
         write_nifti(paths["warp"], result.warp.to_nifti())
-        with replacing(paths["picture"]) as draft:
-            save_scan_picture(t1, result, template, draft)
+        with replacing(paths["picture"]) as picture:
+            save_scan_picture(t1, result, template, picture)
         quality = _verdict(result.quality, header_warnings(person.image))
         fingerprint = image_fingerprint(t1)
         sidecar = MapSidecar(
@@ -97,21 +101,21 @@ class ScanJob:
             provenance=origin,
         )
         write_json(paths["sidecar"], sidecar.model_dump(by_alias=True))
+        if self._owner(person).is_input(files.name_in_out(paths["mask"].name)):
+            del paths["mask"]  # It was edited in place and handed back.
         return ScanOutcome(
             **dict(quality),
             stage="finished",
             fingerprint=fingerprint,
             map_sha256=file_hash(paths["map"]),
-            files={
-                role: StoredFile(name=path.name, bytes=path.stat().st_size) for role, path in paths.items()
-            },
+            files={role: StoredFile.of(path) for role, path in paths.items()},
         )
 
-    def _without_map(
-        self, person: Participant, stage: Stage, reason: str, trace: str | None = None
-    ) -> ScanOutcome:
-        files_of(person, self.out).remove(keep=person.mask)
-        return ScanOutcome(stage=stage, status="fail", reason=reason, traceback=trace)
+    def _state(self, person: Participant) -> ScanState:
+        return current_state(person, self.out, self.recipe, ImageHashes(self.out))
+
+    def _owner(self, person: Participant) -> OutputFolder:
+        return OutputFolder(self.out, [person.image, person.mask, self.settings.template], quiet=True)
 
     def _origin(self, person: Participant, hashes: dict[str, str]) -> ScanOrigin:
         places = {"scan": person.image, "mask": person.mask}
@@ -119,13 +123,20 @@ class ScanJob:
         made = dict(provenance("run participant", self.settings, hashes)) | {"inputs": inputs}
         return ScanOrigin(**made, participant_id=person.participant_id, session_id=person.session_id)
 
-    def _conclude(self, person: Participant, origin: ScanOrigin, outcome: ScanOutcome) -> ScanState:
-        files, record = (
-            files_of(person, self.out),
-            ScanRecord(**dict(origin), **dict(outcome), recipe=self.recipe),
-        )
-        write_json(files.record, record)
-        return recorded_state(record, files.folder)
+    def _conclude(
+        self, person: Participant, origin: ScanOrigin, outcome: ScanOutcome, draft: Path
+    ) -> ScanDone:
+        out, files = self._owner(person), files_of(person, self.out)
+        record = ScanRecord(**dict(origin), **dict(outcome), recipe=self.recipe)
+        with turn(self.out, files.prefix):
+            if (state := self._state(person)).settled:  # No lock kept another job from doing the same.
+                return ScanDone(state, [])
+            publish_scan(out, draft, record)
+            return ScanDone(recorded_state(record, files.folder), out.notices)
+
+
+def _without_map(stage: Stage, reason: str, trace: str | None = None) -> ScanOutcome:
+    return ScanOutcome(stage=stage, status="fail", reason=reason, traceback=trace)
 
 
 def _verdict(quality: "imaging.Quality", warnings: list[str]) -> Verdict:

@@ -1,6 +1,7 @@
 """Simulated cohorts on disk: heads or ready maps with planted losses, and made-up clinical findings."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ from armsclf.errors import InputError
 from armsclf.execution.progress import progress
 from armsclf.settings.run import SimulationSettings
 from armsclf.store.dataset import DESCRIPTION_NAME, read_description
-from armsclf.store.files import write_json, write_tsv
+from armsclf.store.files import PRIVATE_FOLDER, refuse_unusable_folder, write_json, write_tsv
+from armsclf.store.output import OutputFolder
 
 # Group k has the first k of these losses: in the left temporal lobe, then in the right frontal lobe.
 LOSS_CENTRES_MM = ((-52.0, -22.0, -2.0), (36.0, 36.0, 24.0))
@@ -18,14 +20,15 @@ LOSS_RADIUS_MM = 26.0
 
 def write_cohort(out: Path, settings: SimulationSettings) -> Path:
     """Return the BIDS folder or, for ready maps, the manifest. clinical.tsv lies beside participants.tsv."""
-    from armsclf.imaging.simulation import GreyMatterLoss, simulate_head, simulate_map
-    from armsclf.store.nifti import write_volume
-
     recipe = settings.model_dump()
-    if out.exists() and any(out.iterdir()) and read_description(out).get("Simulation") != recipe:
+    refuse_unusable_folder(out)
+    is_in_use = any(path.name != PRIVATE_FOLDER for path in out.glob("*"))
+    if is_in_use and read_description(out).get("Simulation") != recipe:
         raise InputError(f"{out} already holds other files. Give an empty or new folder.")
     description = {"Name": "Simulated cohort: no real people", "BIDSVersion": "1.10.0", "Simulated": True}
-    write_json(out / DESCRIPTION_NAME, description | {"Simulation": recipe})
+    folder = OutputFolder(out)
+    with folder.draft() as draft:
+        write_json(draft / DESCRIPTION_NAME, description | {"Simulation": recipe})
 
     people = _people(settings)
     scanned = people.iloc[: sum(settings.groups.values())]
@@ -34,26 +37,31 @@ def write_cohort(out: Path, settings: SimulationSettings) -> Path:
     with progress(f"Simulating {settings.kind}", len(files)) as advance:
         for person, file in zip(scanned.itertuples(), files, strict=True):
             if not (out / file).exists():
-                centres = LOSS_CENTRES_MM[: person.severity]
-                losses = [GreyMatterLoss(centre, LOSS_RADIUS_MM, person.loss) for centre in centres]
-                if settings.kind == "scans":
-                    head = simulate_head(
-                        person.seed, spacing=settings.spacing, losses=losses, size=person.size
-                    )
-                    write_volume(out / file, head.t1, step=1)
-                else:
-                    ready = simulate_map(person.seed, spacing=settings.spacing, losses=losses)
-                    write_volume(out / file, ready, in_template=True, step=2**-10)
+                with folder.draft() as draft:
+                    _write_image(draft / file, person, settings)
             advance(1)
 
     demographics = scanned[["participant_id", "group", "age", "sex"]]
     at_risk = people[people["severity"] > 0]
-    write_tsv(out / "clinical.tsv", at_risk.drop(columns=["severity", "loss", "size", "seed"]))
+    if settings.kind == "maps":
+        demographics = demographics.assign(map=files)
+    with folder.draft() as draft:
+        write_tsv(draft / "clinical.tsv", at_risk.drop(columns=["severity", "loss", "size", "seed"]))
+        write_tsv(draft / "participants.tsv", demographics)
+    return out if settings.kind == "scans" else out / "participants.tsv"
+
+
+def _write_image(path: Path, person: Any, settings: SimulationSettings) -> None:
+    from armsclf.imaging.simulation import GreyMatterLoss, simulate_head, simulate_map
+    from armsclf.store.nifti import write_volume
+
+    losses = [GreyMatterLoss(at, LOSS_RADIUS_MM, person.loss) for at in LOSS_CENTRES_MM[: person.severity]]
     if settings.kind == "scans":
-        write_tsv(out / "participants.tsv", demographics)
-        return out
-    write_tsv(out / "participants.tsv", demographics.assign(map=files))
-    return out / "participants.tsv"
+        head = simulate_head(person.seed, spacing=settings.spacing, losses=losses, size=person.size)
+        write_volume(path, head.t1, step=1)
+    else:
+        ready = simulate_map(person.seed, spacing=settings.spacing, losses=losses)
+        write_volume(path, ready, in_template=True, step=2**-10)
 
 
 def _people(settings: SimulationSettings) -> pd.DataFrame:

@@ -2,6 +2,7 @@ import errno
 import hashlib
 import json
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,7 +11,8 @@ import pytest
 from armsclf.errors import InputError
 from armsclf.execution.locks import locked
 from armsclf.settings.run import RunSettings
-from armsclf.store.files import read_json
+from armsclf.store.files import read_json, write_text
+from armsclf.store.output import OutputFolder
 from armsclf.store.provenance import provenance
 from armsclf.store.results import refuse_unfinished, results_folder
 
@@ -19,7 +21,7 @@ def run(folder, seed, command="run"):
     """A stand-in analysis. Return whether it had work to do."""
     with (
         locked(folder, "results"),
-        results_folder(folder, provenance(command, {"seed": seed}, {})) as results,
+        results_folder(OutputFolder(folder), provenance(command, {"seed": seed}, {})) as results,
     ):
         if not results.finished:
             (results.draft / "patterns").mkdir()
@@ -95,19 +97,19 @@ def test_a_deleted_file_is_made_again_and_an_edited_one_is_kept(tmp_path):
 def test_an_interrupted_run_leaves_earlier_results_alone_and_keeps_its_scratch(tmp_path):
     run(tmp_path, 1)
     second = provenance("run", {"seed": 2}, {})
-    with pytest.raises(KeyboardInterrupt), results_folder(tmp_path, second) as results:
+    with pytest.raises(KeyboardInterrupt), results_folder(OutputFolder(tmp_path), second) as results:
         (results.draft / "metrics.json").write_text("half")
         (results.scratch / "chunk").touch()
         raise KeyboardInterrupt
     assert contents(tmp_path) == expected(1)
-    with results_folder(tmp_path, provenance("run", {"seed": 3}, {})) as results:
+    with results_folder(OutputFolder(tmp_path), provenance("run", {"seed": 3}, {})) as results:
         assert not any(results.scratch.iterdir())
-    with results_folder(tmp_path, second) as results:
+    with results_folder(OutputFolder(tmp_path), second) as results:
         assert not results.finished and (results.scratch / "chunk").exists()
     assert not results.scratch.exists()
 
 
-@pytest.mark.parametrize("step", range(10))
+@pytest.mark.parametrize("step", range(15))
 @pytest.mark.parametrize("next_seed", [1, 2])
 def test_a_fault_at_any_step_of_publishing_loses_and_mixes_nothing(tmp_path, monkeypatch, step, next_seed):
     run(tmp_path, 1)
@@ -150,3 +152,79 @@ def test_a_newer_format_is_refused(tmp_path):
     path.write_text(json.dumps(read_json(path) | {"format_version": 99}))
     with pytest.raises(InputError, match="newer armsclf"):
         run(tmp_path, 1)
+
+
+def unlocked(folder, seed, midway):
+    """The stand-in analysis where locks do nothing. `midway` is what other jobs do meanwhile."""
+    with results_folder(OutputFolder(folder), provenance("run", {"seed": seed}, {})) as results:
+        (results.scratch / "chunk").touch()
+        (results.draft / "metrics.json").write_text(f"metrics.json of {seed}")
+        midway()
+        assert (results.scratch / "chunk").exists()
+        for name in ("report.html", f"patterns/{seed}.txt"):
+            write_text(results.draft / name, f"{name} of {seed}")
+
+
+@pytest.mark.parametrize("other_seed", [1, 2])
+def test_without_locks_a_job_that_comes_and_goes_spoils_nothing(tmp_path, other_seed):
+    unlocked(tmp_path, 1, midway=lambda: run(tmp_path, other_seed))
+    assert contents(tmp_path) == expected(1) | (expected(2, "earlier-1/") if other_seed == 2 else {})
+    assert not run(tmp_path, 1)
+    assert not any(tmp_path.glob(f".armsclf/scratch-{provenance('run', {'seed': 1}, {}).key[:16]}"))
+
+
+def test_without_locks_jobs_that_finish_together_each_leave_whole_results(tmp_path):
+    together = threading.Barrier(4)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda seed: unlocked(tmp_path, seed, together.wait), range(4)))
+    wanted = {}
+    for record in tmp_path.rglob("provenance.json"):
+        under = "" if record.parent == tmp_path else f"{record.parent.name}/"
+        wanted |= expected(read_json(record)["seed"], under)
+    assert contents(tmp_path) == wanted and len(set(wanted.values())) == 12
+
+
+def test_a_job_that_stalls_and_loses_its_turn_does_not_call_a_mixture_finished(tmp_path, monkeypatch):
+    monkeypatch.setattr("armsclf.store.jobs._LONGEST_TURN_SECONDS", 0)
+    out = OutputFolder(tmp_path)
+
+    def stall_before_the_report(draft, name):
+        if name == "report.html":
+            run(tmp_path, 2)
+        OutputFolder.move_in(out, draft, name)
+
+    out.move_in = stall_before_the_report
+    with pytest.raises(OSError, match="Another job"), results_folder(out, provenance("run", {}, {})) as mine:
+        for name in ("metrics.json", "report.html"):
+            (mine.draft / name).write_text("mine")
+    with pytest.raises(InputError, match="incomplete"):
+        refuse_unfinished(tmp_path)
+
+
+def test_an_input_among_earlier_results_is_refused_before_the_work(tmp_path):
+    run(tmp_path, 1)
+    out = OutputFolder(tmp_path, [tmp_path / "patterns" / "1.txt"])
+    with pytest.raises(InputError, match=r"1\.txt is an input"):
+        results_folder(out, provenance("run", {"seed": 2}, {})).__enter__()
+    assert contents(tmp_path) == expected(1)
+
+
+def test_an_input_with_the_name_of_any_result_is_never_moved(tmp_path):
+    (tmp_path / "new-kind.tsv").write_text("mine")
+    out = OutputFolder(tmp_path, [tmp_path / "new-kind.tsv"])
+    with (
+        pytest.raises(InputError, match="is an input"),
+        results_folder(out, provenance("run", {}, {})) as results,
+    ):
+        (results.draft / "new-kind.tsv").write_text("ours")
+    assert contents(tmp_path) == {"new-kind.tsv": "mine"}
+
+
+def test_a_record_cannot_have_files_outside_its_folder_moved(tmp_path):
+    run(tmp_path / "out", 1)
+    (tmp_path / "mine").touch()
+    path = tmp_path / "out" / "provenance.json"
+    path.write_text(json.dumps(read_json(path) | {"files": {"../mine": hashlib.sha256().hexdigest()}}))
+    run(tmp_path / "out", 1)
+    run(tmp_path / "out", 2)
+    assert (tmp_path / "mine").exists()

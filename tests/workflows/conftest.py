@@ -1,7 +1,18 @@
 import pytest
 
 import armsclf
+from tests.workflows.stand_ins import InstantImaging
 from tests.workflows.studies import QUICK
+
+
+@pytest.fixture
+def instant(monkeypatch):
+    """Imaging that takes no time, in this process."""
+    stand_in = InstantImaging()
+    monkeypatch.setattr("armsclf.imaging.ravens_from_t1", stand_in)
+    monkeypatch.setattr("armsclf.report.scan_picture.save_scan_picture", lambda *a: a[-1].write_text("jpg"))
+    monkeypatch.setattr("armsclf.store.hashes._SETTLING_SECONDS", 0)
+    return stand_in
 
 
 @pytest.fixture(scope="session")

@@ -70,7 +70,9 @@ def out(tmp_path):
 )
 def test_an_interrupted_run_resumes(bids, unbroken, out, number, code):
     command = process(bids, out)
-    command.wait_for(lambda: any(out.glob("sub-2/anat/*")))  # in the middle of writing
+    command.wait_for(
+        lambda: any(out.glob(".armsclf/drafts/*/files/sub-2/anat/*"))
+    )  # in the middle of writing
     workers = command.workers()
     command.signal(number)
     command.finish(code)

@@ -18,19 +18,14 @@ from armsclf.settings.imaging import ImagingSettings
 from armsclf.store import hashes
 from armsclf.store import scans as scan_records
 from armsclf.store.files import read_json, read_tsv
+from armsclf.store.output import OutputFolder
 from armsclf.workflows.participants import not_ready_message, process_scans, refresh_qc, scan_states
-from tests.workflows.stand_ins import InProcessWorkers, InstantImaging, person, write_scan
+from tests.workflows.stand_ins import InProcessWorkers, person, write_scan
 
 SETTINGS = ImagingSettings(resolution=4)
 
 
-@pytest.fixture(autouse=True)
-def instant(monkeypatch):
-    stand_in = InstantImaging()
-    monkeypatch.setattr(imaging, "ravens_from_t1", stand_in)
-    monkeypatch.setattr("armsclf.report.scan_picture.save_scan_picture", lambda *a: a[-1].write_text("jpg"))
-    monkeypatch.setattr(hashes, "_SETTLING_SECONDS", 0)
-    return stand_in
+pytestmark = pytest.mark.usefixtures("instant")
 
 
 @pytest.fixture
@@ -46,7 +41,9 @@ def out(tmp_path):
 def process(people, out, settings=SETTINGS, fatal=()):
     """Return whom the workers were given."""
     workers = InProcessWorkers(fatal)
-    assert process_scans(people, out, settings, workers).keys() == {one.participant_id for one in people}
+    assert process_scans(people, OutputFolder(out), settings, workers).keys() == {
+        one.participant_id for one in people
+    }
     return workers.given
 
 
@@ -179,7 +176,7 @@ def test_an_unusable_scan_is_remembered_until_it_changes_and_its_old_map_goes(pe
 
 def test_a_crash_is_reported_and_tried_again(people, out):
     process(people, out, fatal=["sub-2"])
-    qc = refresh_qc(out)
+    qc = refresh_qc(OutputFolder(out))
     assert list(qc["status"]) == ["pass", "fail", "pass"] and "killed" in qc["reason"][1]
     assert process(people, out) == ["sub-2"]
 
@@ -193,7 +190,7 @@ def test_an_unexpected_error_is_reported_and_tried_again(people, out, instant, e
     assert len(process(people, out)) == 3
 
 
-@pytest.mark.parametrize("step", range(8))
+@pytest.mark.parametrize("step", range(15))
 def test_a_full_disk_at_any_file_leaves_no_mixed_or_finished_scan(people, out, monkeypatch, step):
     process(people[:1], out, ImagingSettings(resolution=4, register_on="tissues"))
     steps, rename = iter(range(100)), Path.replace
@@ -206,8 +203,9 @@ def test_a_full_disk_at_any_file_leaves_no_mixed_or_finished_scan(people, out, m
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(Path, "replace", failing)
         process(people, out)
-    assert stages(people, out) == ["unfinished"] * 3
+    assert not any(state.settled for state in scan_states(people, out, SETTINGS).values())
     assert len(process(people, out)) == 3
+    assert not any(out.rglob("earlier-*"))
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:100])])
@@ -231,15 +229,7 @@ def test_awkward_ids_get_distinct_folders_inside_out(tmp_path, out):
     people = [person(tmp_path / "in", identifier, seed) for seed, identifier in enumerate(ids)]
     assert (process(people, out), process(people, out)) == (ids, [])
     assert names(tmp_path) == {"in", "out"}
-    assert sorted(refresh_qc(out)["participant_id"]) == sorted(ids)
-
-
-def test_another_data_set_is_not_written_into(people, out):
-    out.mkdir()
-    (out / "dataset_description.json").write_text('{"Name": "Raw data"}')
-    with pytest.raises(InputError, match="did not make"):
-        process(people, out)
-    assert names(out) == {"dataset_description.json"}
+    assert sorted(refresh_qc(OutputFolder(out))["participant_id"]) == sorted(ids)
 
 
 def test_the_message_tells_unfinished_from_failed_and_is_safe_to_paste(tmp_path, out, instant):
@@ -260,7 +250,9 @@ def test_qc_has_everyone_after_many_jobs_and_no_scan_is_done_twice(tmp_path, out
     monkeypatch.setattr(imaging, "ravens_from_t1", lambda *a: calls.append(1) or instant(*a))
 
     def job(one):
-        refresh_qc(out, process_scans([one], out, SETTINGS, InProcessWorkers()).values())
+        refresh_qc(
+            OutputFolder(out), process_scans([one], OutputFolder(out), SETTINGS, InProcessWorkers()).values()
+        )
 
     with ThreadPoolExecutor(16) as jobs:
         list(jobs.map(job, [one for one in people for _ in range(2)]))
@@ -271,7 +263,7 @@ def test_qc_has_everyone_after_many_jobs_and_no_scan_is_done_twice(tmp_path, out
 def test_qc_names_stale_and_missing_scans_and_gives_the_pictures(people, out):
     process(people[:2], out)
     write_scan(people[1].image, 99)
-    table = refresh_qc(out, scan_states(people, out, SETTINGS).values())
+    table = refresh_qc(OutputFolder(out), scan_states(people, out, SETTINGS).values())
     written = read_tsv(out / "qc.tsv")
     assert list(written["stage"]) == ["finished", "stale", "unfinished"]
     assert list(written["status"]) == ["pass", "fail", "fail"]
@@ -284,13 +276,13 @@ def test_qc_warns_of_an_outlier_that_another_job_processed(tmp_path, out):
     scan = nib.load(people[0].image, mmap=False)
     nib.Nifti1Image(scan.get_fdata() / 3, scan.affine).to_filename(people[0].image)
     process(people, out)
-    table = refresh_qc(out)
+    table = refresh_qc(OutputFolder(out))
     assert list(table["status"]) == ["warn"] + ["pass"] * 24
     assert table["reason"][0]
 
 
 def test_qc_of_nobody_has_its_columns(out):
-    refresh_qc(out)
+    refresh_qc(OutputFolder(out))
     assert {"participant_id", "status", "reason", "gm_ml"} <= set(read_tsv(out / "qc.tsv").columns)
 
 

@@ -19,11 +19,11 @@ from armsclf.learning.scoring import Scored, score_people
 from armsclf.report import PredictionContent, StudyContent, prediction_page, study_page
 from armsclf.settings.cohort import SelectionSettings
 from armsclf.settings.run import PredictSettings
+from armsclf.store.claims import claim
 from armsclf.store.classifier import MODEL_NAME, SavedModel, load_model
-from armsclf.store.dataset import is_simulated, refuse_foreign_dataset
+from armsclf.store.dataset import describe_dataset, is_simulated, refuse_foreign_dataset
 from armsclf.store.files import (
     PRIVATE_FOLDER,
-    refuse_unusable_folder,
     replacing,
     write_json,
     write_text,
@@ -36,6 +36,7 @@ from armsclf.store.metrics import (
     ValidationMetrics,
     left_out_records,
 )
+from armsclf.store.output import OutputFolder
 from armsclf.store.provenance import provenance
 from armsclf.store.results import ResultsFolder, results_folder
 from armsclf.store.scans import Recipe, ScanState
@@ -81,28 +82,30 @@ class _Job:
         return selection
 
 
-def predict_cohort(model_path: Path, source: Path, out: Path, settings: PredictSettings) -> PredictResult:
+def predict_cohort(model_path: Path, source: Path, folder: Path, settings: PredictSettings) -> PredictResult:
+    model_file = model_path / MODEL_NAME if model_path.is_dir() else model_path
+    out = claim(folder, "predict", model_file, source, settings)
     model = load_model(model_path)
     cohort = load_cohort(source, settings, not model.origin.feature_names, settings.where)
     job = _Job(model, cohort, settings, model.origin.simulated or is_simulated(source))
-    selection = _checked(job, out)
+    selection = _checked(job, folder)
+    out = out.reading(cohort.files)
 
     with start_workers(settings) as workers:
         states = _process(job, selection, out, workers) if cohort.images == "scans" else {}
         failures = failed_scans(states, settings)
         selection = job.select(failures)
         maps = maps_of(states, selection.scored)
-        inputs = input_hashes(out, maps, states, [selection.left_out, job.simulated], selection.scored)
-        model_file = model_path / MODEL_NAME if model_path.is_dir() else model_path
+        inputs = input_hashes(folder, maps, states, [selection.left_out, job.simulated], selection.scored)
         made = provenance("predict", settings, {"model": model_file, **inputs})
-        with locked(out, "results"), results_folder(out, made) as results:
+        with locked(folder, "results"), results_folder(out, made) as results:
             if not results.finished:
                 people = selection.scored
                 rows = reader_for(model.space is None).rows(model, people, states, failures, workers)
                 scored = score_people(model.classifier, model.training, rows, people.covariates, people.site)
                 selection = job.select(failures)
                 _write(results, job, selection, _corrected(job, selection.scored, scored), failures)
-    return PredictResult(out)
+    return PredictResult(folder)
 
 
 def _of_class(name: str | None, people: Roster, scored: Scored) -> Booleans:
@@ -120,9 +123,6 @@ def _corrected(job: _Job, people: Roster, scored: Scored) -> Scored:
 
 def _checked(job: _Job, out: Path) -> Selection:
     problems = Problems()
-    refuse_unusable_folder(out)
-    if (out / "analyses").is_dir() or (out / MODEL_NAME).exists():
-        problems.add(f"{out} holds the results of `armsclf run`. Give `armsclf predict` a folder of its own.")
     if job.cohort.images == "scans":
         with problems.gathering():
             refuse_foreign_dataset(out)
@@ -174,11 +174,11 @@ def _check_maps(model: SavedModel, maps: Mapping[str, Path]) -> None:
     common_grid(maps, model.space.grid if model.space else None)
 
 
-def _process(job: _Job, selection: Selection, out: Path, workers: Workers) -> dict[str, ScanState]:
+def _process(job: _Job, selection: Selection, out: OutputFolder, workers: Workers) -> dict[str, ScanState]:
     """Make the maps as the model's were made, with the user's own template if it carries one."""
     origin, template = job.model.origin, None
     if origin.template_name:
-        template = out / PRIVATE_FOLDER / Path(origin.template_name).name
+        template = out.path / PRIVATE_FOLDER / "templates" / Path(origin.template_name).name
         with replacing(template) as draft:
             draft.write_bytes(job.model.template)
     assert origin.recipe is not None
@@ -188,11 +188,13 @@ def _process(job: _Job, selection: Selection, out: Path, workers: Workers) -> di
             f"This armsclf cannot make maps as the model's were made: the {listing(differences)} differs. "
             f"Process the scans with armsclf {origin.versions['armsclf']}, or train the model again."
         )
+    describe_dataset(out, "predict")
     states = process_scans(selection.scored.participants, out, imaging, workers)
     content = StudyContent(
         "scans", selection.frame, refresh_qc(out, states.values()), simulated=job.simulated
     )
-    write_text(out / "quality.html", study_page(content, out))
+    with out.draft() as draft:
+        write_text(draft / "quality.html", study_page(content, out.path))
     return states
 
 

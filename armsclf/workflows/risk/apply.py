@@ -14,8 +14,8 @@ from armsclf.errors import InputError, Problems, did_you_mean, listing
 from armsclf.report.formats import counted
 from armsclf.report.risk import RiskContent
 from armsclf.settings.risk import RiskApplySettings
+from armsclf.store.claims import claim
 from armsclf.store.dataset import is_simulated
-from armsclf.store.files import refuse_unusable_folder
 from armsclf.store.hashes import content_hash
 from armsclf.store.metrics import left_out_records
 from armsclf.store.provenance import provenance
@@ -37,8 +37,8 @@ from armsclf.workflows.risk.writing import table_inputs, write_results
 
 def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings) -> RiskApplyResult:
     """Multiply the prior odds by the ratio of every result at hand, and name the next stage worth doing."""
-    refuse_unusable_folder(out)
     model = model / MODEL_NAME if model.is_dir() else model
+    folder = claim(out, "risk apply", model, table, settings)
     problems = Problems()
     with problems.gathering():
         saved = read_model(model)
@@ -92,7 +92,7 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
     if settings.imaging:
         inputs |= {f"imaging {name}": settings.imaging / name for name in PREDICT_FILES}
     return RiskApplyResult(
-        out, content, write_results(out, content, provenance("risk apply", settings, inputs))
+        out, content, write_results(folder, content, provenance("risk apply", settings, inputs))
     )
 
 

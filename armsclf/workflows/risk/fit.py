@@ -12,8 +12,9 @@ from armsclf.cohort import People, read_groups, read_people
 from armsclf.errors import InputError, Problems, listing
 from armsclf.report.risk import APPARENT, HELD_OUT, RiskContent
 from armsclf.settings.risk import RiskFitSettings
+from armsclf.store.claims import claim
 from armsclf.store.dataset import is_simulated
-from armsclf.store.files import plain, refuse_unusable_folder
+from armsclf.store.files import plain
 from armsclf.store.metrics import left_out_records
 from armsclf.store.provenance import provenance
 from armsclf.store.risk_metrics import RiskFitMetrics, Yardstick
@@ -39,7 +40,7 @@ class _Study:
 
 def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult:
     """Fit the model on everyone, cross-validate the whole procedure, and write both to `out`."""
-    refuse_unusable_folder(out)
+    folder = claim(out, "risk fit", table, settings)
     people = read_people(table, settings, settings.session_label)
     study = _read_study(people, settings)
     events = study.sample.events
@@ -75,7 +76,7 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
         metrics, model, frames, held_out, events, study.sample.candidates, combinations[HELD_OUT]
     )
     made = provenance("risk fit", settings, _inputs(table, people, study, settings))
-    return RiskFitResult(out, content, write_results(out, content, made))
+    return RiskFitResult(out, content, write_results(folder, content, made))
 
 
 def _read_study(people: People, settings: RiskFitSettings) -> _Study:

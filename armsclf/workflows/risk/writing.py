@@ -8,17 +8,18 @@ from armsclf.execution.locks import locked
 from armsclf.report.risk import RiskContent, calculator_page, risk_page
 from armsclf.store.files import write_json, write_text, write_tsv
 from armsclf.store.hashes import content_hash
+from armsclf.store.output import OutputFolder
 from armsclf.store.provenance import Provenance
 from armsclf.store.results import results_folder
 from armsclf.store.risk_model import MODEL_NAME
 from armsclf.workflows.risk.results import REPORT_NAME
 
 
-def write_results(out: Path, content: RiskContent, made: Provenance) -> str:
+def write_results(out: OutputFolder, content: RiskContent, made: Provenance) -> str:
     """Write every file unless this very run has done so before, and return the report."""
-    with locked(out, "results"), results_folder(out, made) as results:
+    with locked(out.path, "results"), results_folder(out, made) as results:
         if results.finished:
-            return (out / REPORT_NAME).read_text(encoding="utf-8")
+            return (out.path / REPORT_NAME).read_text(encoding="utf-8")
         if content.is_fit:
             write_json(results.draft / MODEL_NAME, content.model.model_dump(exclude_none=True))
         write_json(results.draft / "metrics.json", content.metrics)

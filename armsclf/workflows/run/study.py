@@ -11,14 +11,16 @@ import pandas as pd
 from armsclf import report
 from armsclf.cohort import Cohort, cohort_frame, load_cohorts, match_ids, notes_on_headers
 from armsclf.errors import InputError, Problems
-from armsclf.execution.locks import locked
+from armsclf.execution.locks import locked, refreshed
 from armsclf.execution.workers import Workers, start_workers
 from armsclf.settings.run import RunSettings
+from armsclf.store.claims import claim
 from armsclf.store.dataset import describe_dataset, is_simulated, refuse_foreign_dataset
-from armsclf.store.files import read_tsv, refuse_unusable_folder, write_text, write_tsv
-from armsclf.store.metrics import METRICS_NAME, read_analysis_metrics
+from armsclf.store.files import read_tsv, write_text, write_tsv
+from armsclf.store.output import OutputFolder
 from armsclf.store.provenance import provenance
-from armsclf.store.results import RECORD_NAME, results_folder
+from armsclf.store.quality import recorded_states
+from armsclf.store.results import finished_analyses, refuse_other_results, results_folder
 from armsclf.store.scans import Recipe, ScanState
 from armsclf.workflows.input_hashes import frame_hash, input_hashes
 from armsclf.workflows.map_files import failed_scans, maps_of
@@ -36,20 +38,23 @@ from armsclf.workflows.sources import reader_for
 logger = logging.getLogger(__name__)
 
 
-def run_study(source: Path, out: Path, level: str | None, analyses: Sequence[RunSettings]) -> RunResult:
+def run_study(source: Path, folder: Path, level: str | None, analyses: Sequence[RunSettings]) -> RunResult:
     settings = analyses[0]
+    out = claim(folder, "run", source, *analyses)
+    refuse_foreign_dataset(folder)
     cohort, plans = _checked(source, out, level, analyses)
     people = plans[0].selection.frame if plans else cohort_frame(cohort)
     if settings.dry_run:
-        return RunResult(out, people, planned=plans)
+        return RunResult(folder, people, planned=plans)
 
-    describe_dataset(out)
+    out = out.reading(cohort.files)
+    describe_dataset(out, "run")
     simulated = is_simulated(source)
     states: dict[str, ScanState] = {}
     results: dict[str, AnalysisResult] = {}
     with start_workers(settings) as workers:
         if cohort.images == "scans" and level == "group":
-            states = scan_states(cohort.usable, out, settings)
+            states = scan_states(cohort.usable, folder, settings)
         elif cohort.images == "scans":
             states = process_scans(cohort.usable, out, settings, workers)
         try:
@@ -60,15 +65,18 @@ def run_study(source: Path, out: Path, level: str | None, analyses: Sequence[Run
                 people = next(iter(results.values())).cohort
             # An array job sees only its own people, and must not pass them off as the cohort.
             if plans or not settings.participant_label:
-                write_tsv(out / "cohort.tsv", people)
-            quality = _refresh_overview(out, cohort, states, simulated)
+                _write_cohort(out, people)
+            quality = refreshed(
+                folder, "report.html", lambda: _write_overview(out, cohort, states, simulated)
+            )
 
     if plans and quality is not None and quality["gm_ml"].count() > 1:
         from armsclf.report.style import publish
 
-        publish(report.plot_quality(quality), "quality", out, simulated)
+        with out.draft() as draft:
+            publish(report.plot_quality(quality), "quality", draft, simulated)
     return RunResult(
-        out, people, quality, results, _failed({} if level == "group" else states, results, settings)
+        folder, people, quality, results, _failed({} if level == "group" else states, results, settings)
     )
 
 
@@ -82,16 +90,10 @@ def _failed(
 
 
 def _checked(
-    source: Path, out: Path, level: str | None, analyses: Sequence[RunSettings]
+    source: Path, out: OutputFolder, level: str | None, analyses: Sequence[RunSettings]
 ) -> tuple[Cohort, list[Plan]]:
     """Raise every problem of the settings and tables together. A dry run writes cohort.tsv regardless."""
     settings, problems = analyses[0], Problems()
-    refuse_unusable_folder(out)
-    refuse_foreign_dataset(out)
-    if (out / RECORD_NAME).exists():
-        raise InputError(
-            f"{out} holds the results of another command. Give `armsclf run` a folder of its own."
-        )
     cohort, cohorts = load_cohorts(source, analyses)
     problems.add(*cohort.problems)
     if level == "participant" and cohort.images != "scans":
@@ -108,9 +110,11 @@ def _checked(
 
     plans = [] if level == "participant" else [Plan.of(*pair) for pair in zip(analyses, cohorts, strict=True)]
     for plan in plans:
-        for check in (Plan.check, reader_for(not plan.cohort.images).check):
-            with problems.gathering():
-                check(plan)
+        with problems.gathering():
+            plan.check()
+            refuse_other_results(_folder_of(plan, out).path, "run")
+        with problems.gathering():
+            reader_for(not plan.cohort.images).check(plan)
     for name, count in Counter(plan.name.casefold() for plan in plans).items():
         if count > 1:
             problems.add(f"{count} analyses are called '{name}'. Give each a name of its own.")
@@ -120,9 +124,18 @@ def _checked(
     if settings.dry_run:
         for note in notes_on_headers(cohort):
             logger.warning("%s", note)
-        write_tsv(out / "cohort.tsv", plans[0].selection.frame if plans else cohort_frame(cohort))
+        _write_cohort(out, plans[0].selection.frame if plans else cohort_frame(cohort))
     problems.raise_if_any()
     return cohort, plans
+
+
+def _folder_of(plan: Plan, out: OutputFolder) -> OutputFolder:
+    return out.within(f"analyses/{plan.name}")
+
+
+def _write_cohort(out: OutputFolder, people: pd.DataFrame) -> None:
+    with out.draft() as draft:
+        write_tsv(draft / "cohort.tsv", people)
 
 
 def _after_imaging(plans: Sequence[Plan], states: Mapping[str, ScanState], level: str | None) -> list[Plan]:
@@ -142,22 +155,22 @@ def _after_imaging(plans: Sequence[Plan], states: Mapping[str, ScanState], level
 
 
 def _analyse(
-    plan: Plan, states: Mapping[str, ScanState], out: Path, workers: Workers, simulated: bool
+    plan: Plan, states: Mapping[str, ScanState], out: OutputFolder, workers: Workers, simulated: bool
 ) -> AnalysisResult:
     """Make the analysis, unless its folder holds it already."""
-    folder, rosters = out / "analyses" / plan.name, (plan.selection.training, plan.selection.unlabelled)
+    folder, rosters = _folder_of(plan, out), (plan.selection.training, plan.selection.unlabelled)
     context = plan.selection.left_out, frame_hash(plan.selection.described), _region_names(plan), simulated
     made = provenance(
-        "run", plan.settings, input_hashes(out, maps_of(states, *rosters), states, context, *rosters)
+        "run", plan.settings, input_hashes(out.path, maps_of(states, *rosters), states, context, *rosters)
     )
-    with locked(folder, "results"), results_folder(folder, made) as results:
+    with locked(folder.path, "results"), results_folder(folder, made) as results:
         if not results.finished:
             from armsclf.workflows.run.analysis import analyse
 
             with tempfile.TemporaryFile(dir=results.scratch) as spool:
                 inputs = reader_for(not plan.cohort.images).read(plan, states, spool, workers)
                 analyse(inputs, results, workers, simulated)
-    return AnalysisResult(folder)
+    return AnalysisResult(folder.path)
 
 
 def _region_names(plan: Plan) -> Mapping[int, str] | None:
@@ -168,20 +181,15 @@ def _region_names(plan: Plan) -> Mapping[int, str] | None:
     return read_atlas(plan.settings).names
 
 
-def _refresh_overview(
-    out: Path, cohort: Cohort, states: Mapping[str, ScanState], simulated: bool
+def _write_overview(
+    out: OutputFolder, cohort: Cohort, states: Mapping[str, ScanState], simulated: bool
 ) -> pd.DataFrame | None:
     """Write qc.tsv and report.html from all that OUT holds, whichever job made it."""
-    with locked(out, "report.html"):
-        quality = (
-            refresh_qc(out, states.values()) if cohort.images == "scans" or any(out.glob("sub-*")) else None
-        )
-        people = read_tsv(out / "cohort.tsv") if (out / "cohort.tsv").exists() else None
-        folders = (path.parent for path in sorted(out.glob(f"analyses/*/{METRICS_NAME}")))
-        analyses = {folder.name: read_analysis_metrics(folder) for folder in folders}
-        kind = (cohort.images or "features") if quality is None else "scans"
-        write_text(
-            out / "report.html",
-            report.study_page(report.StudyContent(kind, people, quality, analyses, simulated), out),
-        )
+    has_scans = cohort.images == "scans" or any(recorded_states(out.path))
+    quality = refresh_qc(out, states.values()) if has_scans else None
+    people = read_tsv(out.path / "cohort.tsv") if out.wrote("cohort.tsv") else None
+    kind = (cohort.images or "features") if quality is None else "scans"
+    content = report.StudyContent(kind, people, quality, finished_analyses(out.path), simulated)
+    with out.draft() as draft:
+        write_text(draft / "report.html", report.study_page(content, out.path))
     return quality
