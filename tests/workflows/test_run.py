@@ -175,7 +175,7 @@ def test_all_problems_are_listed_before_any_work(manifest, tmp_path):
 
 def test_a_dry_run_writes_only_the_cohort_even_when_it_fails(manifest, tmp_path):
     assert main(["run", str(manifest), str(tmp_path), "--dry-run", "--folds", "20"]) == 2
-    assert [path.name for path in tmp_path.iterdir()] == ["cohort.tsv"]
+    assert {path.name for path in tmp_path.iterdir()} == {"cohort.tsv", ".armsclf"}
     assert len(read_tsv(tmp_path / "cohort.tsv")) == 45
 
 
