@@ -1,6 +1,7 @@
 """The names of one scan's derivatives."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
@@ -19,7 +20,7 @@ class ScanFiles:
     participant_id: str
     session_id: str | None
 
-    @property
+    @cached_property
     def entities(self) -> list[str]:
         session = [_entity("ses", self.session_id)] if self.session_id else []
         return [_entity("sub", self.participant_id), *session]
@@ -28,11 +29,11 @@ class ScanFiles:
     def prefix(self) -> str:
         return "_".join(self.entities)
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.out.joinpath(*self.entities, "anat")
 
-    @property
+    @cached_property
     def record(self) -> Path:
         return self.named(RECORD_ENDING)
 
