@@ -19,8 +19,8 @@ PERMUTATIONS = 1000
 ANALYSIS = Path("analyses", "group")
 
 
-def analyse(table, out, *options, jobs=1, **how):
-    settings = "--features", "f*", "--repeats", 1, "--permutations", PERMUTATIONS, "--jobs", jobs
+def analyse(table, out, *options, jobs=1, permutations=PERMUTATIONS, **how):
+    settings = "--features", "f*", "--repeats", 1, "--permutations", permutations, "--jobs", jobs
     return Command("run", table, out, *settings, *options, **how)
 
 
@@ -95,7 +95,7 @@ def test_a_moved_analysis_is_not_redone(table, unbroken, out, tmp_path):
 
 def test_a_reused_name_keeps_the_earlier_results(table, unbroken, out):
     shutil.copytree(unbroken, out)
-    assert "earlier-1" in analyse(table, out, "--seed", 1, "--permutations", 0).finish(0).messages
+    assert "earlier-1" in analyse(table, out, "--seed", 1, permutations=0).finish(0).messages
     assert numbers(out / ANALYSIS / "earlier-1") == numbers(unbroken / ANALYSIS)
     assert read_json(out / ANALYSIS / "provenance.json")["seed"] == 1
     assert not (out / ANALYSIS / "permutations.tsv").exists()
