@@ -6,6 +6,7 @@ from armsclf.cohort.images import header_warnings, read_grid, read_map, read_vol
 from armsclf.cohort.loading import load_cohort, load_cohorts, notes_on_headers
 from armsclf.cohort.records import Cohort, Participant, Roster, Selection
 from armsclf.cohort.selection import cohort_frame, select, select_for_model
+from armsclf.cohort.sites import Site, SiteRule, find_site
 from armsclf.cohort.tables.identifiers import id_key, match_ids
 from armsclf.cohort.tables.joining import read_people
 from armsclf.cohort.tables.people import People
@@ -19,10 +20,13 @@ __all__ = [
     "People",
     "Roster",
     "Selection",
+    "Site",
+    "SiteRule",
     "Table",
     "cohort_frame",
     "describe_groups",
     "duplicate_images",
+    "find_site",
     "header_warnings",
     "id_key",
     "image_fingerprint",

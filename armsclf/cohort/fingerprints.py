@@ -7,11 +7,12 @@ cryptographic hash it moves only slightly when a program rounds the voxels on sa
 import hashlib
 import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import numpy as np
 from nibabel.orientations import apply_orientation, io_orientation
 
-from armsclf.arrays import Booleans, Floats, Volume
+from armsclf.arrays import Booleans, Floats, Integers, Volume
 
 _VERSION = "v1-"  # Saved models hold fingerprints.
 _SUMS = 16
@@ -27,10 +28,10 @@ def image_fingerprint(volume: Volume) -> str:
     """
     upright = apply_orientation(volume.data, io_orientation(volume.affine))
     voxels = np.zeros(math.ceil(upright.size / _SUMS) * _SUMS)
-    voxels[: upright.size] = upright.ravel()
-    voxels[: upright.size] -= voxels[: upright.size].mean()
-    bits = np.unpackbits(np.frombuffer(hashlib.shake_128(b"armsclf").digest(voxels.size // 8), np.uint8))
-    voxels *= 1 - 2 * bits.view(np.int8)
+    filled = voxels[: upright.size]
+    filled.reshape(upright.shape)[:] = upright
+    filled -= filled.mean()
+    voxels *= _signs(voxels.size)
     sums = voxels.reshape(_SUMS, -1).sum(axis=1)
     direction = sums / (np.linalg.norm(sums) or 1.0)
     return _VERSION + bytes(np.rint(direction * _FULL_SCALE).astype(">i2").data).hex()
@@ -55,6 +56,12 @@ def duplicate_images(fingerprints: Mapping[str, str]) -> list[list[str]]:
             groups.append(sorted(members))
             grouped.update(members)
     return [[ids[member] for member in group] for group in sorted(groups)]
+
+
+@lru_cache(maxsize=1)
+def _signs(count: int) -> Integers:
+    bits = np.unpackbits(np.frombuffer(hashlib.shake_128(b"armsclf").digest(count // 8), np.uint8))
+    return np.asarray(1 - 2 * bits.view(np.int8))
 
 
 def _directions(fingerprints: Iterable[str]) -> Floats:

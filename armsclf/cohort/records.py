@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 
 import pandas as pd
 
+from armsclf.cohort.sites import Site
 from armsclf.cohort.tables.people import People
 
 ImageKind = Literal["scans", "maps"]
@@ -95,6 +96,8 @@ class Selection:
     described: pd.DataFrame
     notes: tuple[str, ...]
     problems: tuple[str, ...]
+    site: Site | None = None
+    other_sites: tuple[Site, ...] = ()  # what else looks like a site, and is not allowed for
 
     @property
     def scored(self) -> Roster:

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
 from armsclf.cohort import variables
 from armsclf.cohort.records import Cohort, Participant, Roster, Selection
+from armsclf.cohort.sites import Site, SiteRule, find_site, likely_sites
 from armsclf.cohort.tables.codes import Range
 from armsclf.cohort.tables.conditions import failing
 from armsclf.cohort.tables.identifiers import grouped, resolve_ids
@@ -23,10 +25,11 @@ def select(
 ) -> Selection:
     """Choose the people and columns of an analysis. `unusable` gives a reason for each failed scan."""
     draft = _Draft(cohort, settings, unusable or {})
-    roles = draft.assign_roles(settings)
-    covariates = [name for name, role in roles.items() if role == "a covariate"]
     classes = draft.read_classes(settings.target, settings.classes)
     draft.trained = {one for one, label in draft.labels.items() if label in classes}
+    draft.find_site(settings)
+    roles = draft.assign_roles(settings)
+    covariates = [name for name, role in roles.items() if role == "a covariate"]
 
     if settings.features and draft.has_tables:
         with draft.problems.gathering():
@@ -34,8 +37,7 @@ def select(
             draft.features = variables.read_features(draft.present, names, {})
     for name in covariates:
         draft.read(name, "--covariates", variables.read_covariate, draft.covariates)
-    draft.read_grouping("site", settings.site)
-    draft.read_grouping("family", settings.family)
+    draft.read_families(settings.family)
     draft.require_complete_values(of=draft.trained)
     draft.refuse_shared_files()
 
@@ -43,11 +45,9 @@ def select(
     draft.explain_untrained(unlabelled)
     if training.features is not None and len(classes) > 1:
         with draft.problems.gathering():
-            variables.refuse_repeated_rows(training.features)
-        with draft.problems.gathering():
             named = {cohort.people.find(pattern) for pattern in settings.features}
             variables.refuse_recoded_target(training.features, training.labels, named)
-    described = draft.described(training, settings.describe, [*covariates, *filter(None, [settings.site])])
+    described = draft.described(training, settings.describe, covariates)
     return draft.selection(classes, training, unlabelled, described, roles)
 
 
@@ -57,7 +57,7 @@ def select_for_model(
     *,
     classes: Sequence[str],
     covariates: Mapping[str, Sequence[str] | None],
-    site: str | None = None,
+    site: SiteRule | None = None,
     features: Sequence[str] = (),
     ranges: Mapping[str, Range] | None = None,
     target: str | None = None,
@@ -78,10 +78,12 @@ def select_for_model(
     for name, seen in covariates.items():
         reader = partial(variables.read_model_covariate, seen=seen, span=(ranges or {}).get(name))
         draft.read(name, None, reader, draft.covariates)
-    draft.read_grouping("site", site)
+    if site and draft.has_tables:
+        with draft.problems.gathering():
+            draft.use_site(site.read(draft.present, draft.scans))
     draft.require_complete_values(of=draft.present.ids)
     nobody, scored = draft.samples()
-    shown = [*filter(None, [target]), *covariates, *filter(None, [site])]
+    shown = [*filter(None, [target]), *covariates, *filter(None, [draft.site_column])]
     return draft.selection(tuple(classes), nobody, scored, pd.DataFrame(), shown)
 
 
@@ -101,12 +103,23 @@ class _Draft:
         self.covariates: dict[str, pd.Series] = {}
         self.groupings: dict[str, pd.Series] = {}
         self.features: pd.DataFrame | None = None
+        self.site: Site | None = None
+        self.other_sites: list[Site] = []
         self._apply_filters(settings, unusable)
         self.present = cohort.people.take(one.participant_id for one in self.remaining)
 
     @property
     def remaining(self) -> list[Participant]:
         return [one for one in self.cohort.participants if one.participant_id not in self.left_out]
+
+    @property
+    def scans(self) -> dict[str, Path]:
+        are_scans = self.cohort.images == "scans"
+        return {one.participant_id: one.image for one in self.remaining if one.image and are_scans}
+
+    @property
+    def site_column(self) -> str | None:
+        return self.site.rule.name if self.site and not self.site.rule.sidecar_keys else None
 
     def _leave_out(self, reasons: Mapping[str, str]) -> None:
         self.left_out |= {
@@ -140,7 +153,7 @@ class _Draft:
         taken: dict[str, str] = {}
         wishes = [
             (settings.target, "the target"),
-            (settings.site, "the site"),
+            (self.site_column, "the site"),
             (settings.family, "the family"),
         ]
         for name, role in [*wishes, *((name, "a covariate") for name in covariates)]:
@@ -200,31 +213,52 @@ class _Draft:
             self.present.resolve(name, flag)
             into[name] = reader(self.present, name)
 
-    def read_grouping(self, role: str, name: str | None) -> None:
+    def find_site(self, settings: SelectionSettings) -> None:
+        if not self.has_tables:
+            return
+        taken = [settings.target, settings.family, *settings.features]
+        with self.problems.gathering():
+            self.use_site(find_site(self.present, settings, self.scans, among=self.trained, taken=taken))
+            if self.site_column or settings.site:
+                taken += [self.site_column, *settings.covariates]
+                others = list(likely_sites(self.present, self.scans, among=self.trained, taken=taken))
+                self.other_sites = others if self.site else []
+                self.notes += [_unheeded(other) for other in others if not self.site]
+
+    def use_site(self, site: Site | None) -> None:
+        self.site = site
+        if site:
+            self.groupings["site"] = site.values
+        if site and site.rule.is_found:
+            self.notes.append(f"The site is taken from {site.place}: {listing(site.names, most=4)}.")
+
+    def read_families(self, name: str | None) -> None:
         found: dict[str, pd.Series] = {}
         if name:
-            self.read(name, f"--{role}", variables.read_groups, found)
+            self.read(name, "--family", variables.read_groups, found)
         for values in found.values():
             # Someone without a family is a family of one.
-            alone = pd.Series(values.index + " alone", index=values.index)
-            self.groupings[role] = values.fillna(alone) if role == "family" else values
+            self.groupings["family"] = values.fillna(pd.Series(values.index + " alone", index=values.index))
 
     def require_complete_values(self, of: Iterable[str]) -> None:
-        """A gap is a problem for the people named. Anyone else with one is just not scored."""
+        """A gap is a problem for the people named, and anyone else with one is just not scored.
+
+        Gaps in features are imputed, so only those who have no row at all are left out for them.
+        """
         needed, listed = set(of), self.present.listed
-        gaps = {str(one.name): one.isna() for one in (*self.covariates.values(), *self.groupings.values())}
-        if self.features is not None and (missing := self.features.isna()).any(axis=None):
-            gaps[listing(self.features.columns[missing.any()], most=3)] = missing.any(axis=1)
-        for name, is_missing in gaps.items():
-            ids = list(is_missing.index[is_missing])
+        for values in (*self.covariates.values(), *self.groupings.values()):
+            name, ids = str(values.name), list(values.index[values.isna()])
             self._leave_out(
                 {one: f"no value for {name}" if one in listed else "not in the table" for one in ids}
             )
             if lacking := [one for one in ids if one in needed]:
+                without = "the column" if values is not self.groupings.get("site") else "a site (--site none)"
                 self.problems.add(
                     f"Column '{name}' of {self.present.source} has no value for {listing(lacking)}. "
-                    "Fill it in, leave these people out with --exclude, or do without the column."
+                    f"Fill it in, leave these people out with --exclude, or do without {without}."
                 )
+        if self.features is not None:
+            self._leave_out({one: "not in the table" for one in self.present.ids if one not in listed})
 
     def refuse_shared_files(self) -> None:
         with_image = (one for one in self.remaining if one.image)
@@ -253,11 +287,12 @@ class _Draft:
             None if self.features is None else self.features.loc[ids],
         )
 
-    def described(self, training: Roster, patterns: Sequence[str], defaults: Sequence[str]) -> pd.DataFrame:
+    def described(self, training: Roster, patterns: Sequence[str], covariates: Sequence[str]) -> pd.DataFrame:
         """The columns for the table of groups: covariates and site, then those that were asked for."""
         people = self.cohort.people.take(training.ids)
-        read = {str(one.name): one for one in (*self.covariates.values(), *self.groupings.values())}
-        columns = {name: read[name].loc[people.ids] for name in defaults if name in read}
+        read = [self.covariates[name] for name in covariates if name in self.covariates]
+        read += [self.site.values] if self.site else []
+        columns = {str(values.name): values.loc[people.ids] for values in read}
         with self.problems.gathering():
             shown = {people.find(name) for name in columns}
             for name in people.matching(patterns if self.has_tables else (), "--describe"):
@@ -284,9 +319,14 @@ class _Draft:
     ) -> Selection:
         frame = cohort_frame(self.cohort, self.left_out | self.only_scored, shown)
         notes = (*self.cohort.notes, *self.notes)
-        return Selection(
-            frame, classes, training, others, self.left_out, described, notes, (*self.problems.found,)
-        )
+        if self.site and not self.site_column:
+            frame["scanner_in_sidecar"] = self.site.values.reindex(frame["participant_id"]).array
+        findings = notes, (*self.problems.found,), self.site, (*self.other_sites,)
+        return Selection(frame, classes, training, others, self.left_out, described, *findings)
+
+
+def _unheeded(site: Site) -> str:
+    return f"With --site none, {site.place} is not allowed for. If it follows the classes, so may the result."
 
 
 def cohort_frame(

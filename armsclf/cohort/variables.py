@@ -15,7 +15,6 @@ from armsclf.errors import InputError, Problems, listing
 COUNTS_ROWS = "it counts the rows; give its full name if it is a measurement"
 
 _MOST_CLASSES = 20
-_TELLING_VALUES = 8
 _NEVER_FEATURES = ID_NAMES | {"sessionid", "t1w", "map", "mask"}
 _WITHOUT_COVARIATE = "or choose other --covariates ('none' for none)"
 
@@ -181,17 +180,6 @@ def read_features(people: People, names: Sequence[str], ranges: Mapping[str, Ran
     if absent := [name for name in names if people.find(name) is None]:
         raise InputError(f"{people.source} lacks {len(absent)} of the model's features: {listing(absent)}.")
     return people.features(names, ranges)
-
-
-def refuse_repeated_rows(features: pd.DataFrame) -> None:
-    """Two people can share a few ratings, but not many different measurements."""
-    rows = pd.Series([row.tobytes() for row in features.to_numpy()], index=features.index)
-    repeated = features[rows.duplicated(keep=False)]
-    if ids := list(repeated.index[repeated.nunique(axis=1) >= _TELLING_VALUES]):
-        raise InputError(
-            f"{listing(ids)} have the same features as one another. One person under two IDs would leak "
-            "across folds. Mend the table, or keep one of each with --exclude."
-        )
 
 
 def refuse_recoded_target(

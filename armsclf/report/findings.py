@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from armsclf.errors import listing
 from armsclf.report.formats import counted, is_known, p_statement, percent, percent_interval, series
+from armsclf.settings.checks import CHECKS
 from armsclf.stats.estimates import Estimate
 from armsclf.stats.significance import ALPHA, can_be_significant, is_borderline, is_significant
 from armsclf.store.metrics import AnalysisMetrics, LeftOut
@@ -59,6 +60,7 @@ def headline(metrics: AnalysisMetrics) -> Statement:
 def qualifications(metrics: AnalysisMetrics) -> list[Statement]:
     """All that a reader must know before quoting the headline."""
     return [
+        *overruled(metrics.settings.allow),
         *_certainty(metrics),
         *_pairs(metrics),
         _covariates(metrics),
@@ -76,6 +78,10 @@ def peak_line(metrics: AnalysisMetrics) -> Statement:
         f"{counted(metrics.n_candidates, 'candidate')}, picked after seeing the held-out people. "
         "It is given only for comparison with studies that report such a peak.",
     )
+
+
+def overruled(checks: Sequence[str]) -> list[Statement]:
+    return [Statement(f"Overruled by --allow {name}", CHECKS[name], True) for name in dict.fromkeys(checks)]
 
 
 def left_out(people: Sequence[LeftOut]) -> Statement:

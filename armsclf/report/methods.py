@@ -170,7 +170,7 @@ def _inference(metrics: AnalysisMetrics) -> Iterator[str]:
             f"Balanced accuracy was tested with {counted(n, 'permutation')} of the labels, each repeating "
             "the whole search; p = (b + 1) / (n + 1), where b of n permutations did at least as well."
         )
-        limits = "the stratified folds and sites" if settings.site else "the stratified folds"
+        limits = "the stratified folds and sites" if metrics.site else "the stratified folds"
         families = ", and only between whole families or within one" if settings.family else ""
         yield f"Labels moved only within {limits}{families}."
         if metrics.covariates:

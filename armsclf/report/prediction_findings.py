@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from armsclf.errors import listing
 from armsclf.report.content import PredictionContent, texts
-from armsclf.report.findings import Statement, left_out, with_interval
+from armsclf.report.findings import Statement, left_out, overruled, with_interval
 from armsclf.report.formats import counted, number, p_statement, percent, series
 from armsclf.store.metrics import CohortShift, ValidationMetrics
 
@@ -25,6 +25,7 @@ def headline(content: PredictionContent) -> Statement:
 
 def qualifications(content: PredictionContent) -> list[Statement]:
     return [
+        *overruled(content.summary.allow),
         *_scope(content),
         *_shift(content.summary.shift, content.summary.corrected_from),
         _flags(content),

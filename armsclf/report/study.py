@@ -1,4 +1,4 @@
-"""The front page of an output folder: its analyses, its cohort, and its scans with the worst first.
+"""The front page of an output folder: its analyses, its cohort, and its quality with the worst first.
 
 Every job of a cluster's array rewrites this page, so it draws no figure and reads only a few pictures.
 """
@@ -23,6 +23,7 @@ EMBEDDED_PICTURES = 24
 STATUS_COLOURS = {"fail": "#b3400a", "warn": "#e69f00", "pass": "#8fa3b3"}
 STATUSES = tuple(STATUS_COLOURS)
 _BINS = 24
+_JUDGED = {"scans": "scan", "maps": "map", "features": "row"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,12 @@ _MEASURES = (
     _Measure("gm_ml", "Grey matter, ml", 0),
     _Measure("wm_ml", "White matter, ml", 0),
     _Measure("csf_ml", "CSF, ml", 0),
+    _Measure("grey_matter_fit", "Fit to grey matter", 2),
+    _Measure("empty_brain", "Share that is empty", 2),
+    _Measure("smoothness_mm", "Smoothness, mm", 1),
+    _Measure("empty_cells", "Share of empty cells", 2),
+    _Measure("equal_cells", "Share of equal cells", 2),
+    _Measure("far_cells", "Share of cells far out", 2),
 )
 
 
@@ -69,9 +76,14 @@ def study_page(content: StudyContent, out: Path) -> str:
     cohort = pd.DataFrame() if content.cohort is None else content.cohort
     measures = [measure for measure in _MEASURES if measure.column in quality]
     excluded = cohort[texts(cohort, "included").str.lower() == "false"]
+    has_scans = content.input_kind == "scans" and content.quality is not None
+    # A map or row that passes has no picture to look at.
+    listed = quality if has_scans else quality[texts(quality, "status") != "pass"]
     return render_page(
         "study.html",
-        title="Scan quality and analyses" if content.quality is not None else "Cohort and analyses",
+        title="Scan quality and analyses" if has_scans else "Cohort and analyses",
+        noun=_JUDGED[content.input_kind],
+        n_judged=len(quality),
         simulated=content.simulated,
         source=INPUT_NAMES[content.input_kind],
         analyses=content.analyses,
@@ -82,8 +94,10 @@ def study_page(content: StudyContent, out: Path) -> str:
         n_waiting=texts(quality, "stage").isin(["unfinished", "stale"]).sum(),
         reasons=_common_reasons(quality),
         measures=measures,
-        histograms=histograms(quality),
-        scans=_scans(quality, measures, out.resolve()),
+        histograms=[
+            one for one in histograms(quality) if has_scans or quality[one.measure.column].nunique() > 1
+        ],
+        scans=_scans(listed, measures, out.resolve()),
         statuses=STATUSES,
         colours=STATUS_COLOURS,
     )
@@ -122,7 +136,7 @@ def _scans(quality: pd.DataFrame, measures: list[_Measure], out: Path) -> list[_
 def _common_reasons(quality: pd.DataFrame) -> list[tuple[str, str, int]]:
     """The first sentences of the reasons, counted with their numbers blanked, so that like ones add up."""
     found = Counter(
-        (status, re.sub(r"(?<![A-Za-z\d])\d+(\.\d+)?", "…", re.split(r"[.:]\s|\.$", reason)[0]))
+        (status, re.sub(r"(?<![A-Za-z\d])\d+([.,]\d+)*", "…", re.split(r"[.:]\s|\.$", reason)[0]))
         for status, reason in zip(texts(quality, "status"), texts(quality, "reason"), strict=True)
         if reason
     )

@@ -9,8 +9,11 @@ from armsclf.errors import did_you_mean, listing
 # Each check, with what a report says once it is overruled.
 CHECKS: dict[str, str] = {
     "age": "Ages that look impossible are used as they are.",
+    "batch": "The classes may differ in how their data were made, and the result may reflect only that.",
     "codes": "Values that look like codes for missing data are used as they are.",
     "head-size": "Head sizes that look impossible are used as they are.",
+    "quality": "Scans, maps and rows that fail quality control are used.",
+    "repeated-people": "One person may stand under several IDs, which makes every figure too good.",
     "standard-space": "Scans that are already in a template's space are used.",
 }
 

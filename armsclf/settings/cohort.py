@@ -36,10 +36,19 @@ class SelectionSettings(Settings):
     target: str = Field("group", description="The column of class labels.")
     classes: Several[str] = Field((), description="The classes, in order. Default: all, sorted.")
     covariates: Several[str] = Field(("age", "sex"), description="Columns to regress out, or 'none'.")
-    site: str | None = Field(None, description="The column of sites or scanners.")
+    site: str | None = Field(
+        None, description="The column of sites or scanners, or 'none'. Default: found by name or in sidecars."
+    )
     family: str | None = Field(None, description="The column of families. A family stays in one fold.")
     features: Several[str] = Field((), description="Classify from the columns that match these patterns.")
     where: Several[str] = Field((), description="Keep people who meet every condition, such as 'age<40'.")
-    include: Several[str] = Field((), description="Analyse these people although their scans failed.")
+    include: Several[str] = Field(
+        (), description="Analyse these people although they failed quality control."
+    )
     exclude: Several[str] = Field((), description="Leave these people out.")
     describe: Several[str] = Field((), description="More columns, or patterns, for the table of groups.")
+
+
+def named_site(site: str | None) -> str | None:
+    """The column that --site names, if it names one."""
+    return None if site is None or site.lower() == "none" else site

@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from armsclf.arrays import Grid
+from armsclf.cohort import SiteRule
 from armsclf.errors import InputError
 from armsclf.learning import Model
 from armsclf.learning.external import TrainingSummary
 from armsclf.learning.maps import MapSpace
+from armsclf.screening import Reference
 from armsclf.stats.records import Record
 from armsclf.store.files import plain, replacing
 from armsclf.store.migrations import current_version, upgraded
@@ -36,15 +38,20 @@ class Origin(Record):
 
     target: str
     site: str | None
+    site_is_found: bool = False
+    site_sidecar_keys: tuple[str, ...] = ()
     feature_names: list[str]
     covariate_ranges: dict[str, tuple[float, float]]
     recipe: Recipe | None  # None for tables and other programs' maps
     template_name: str | None  # the file name of the user's own template
     own_masks: bool
-    fingerprints: list[str]  # sorted, of the training scans and maps, or of a table's rows
     simulated: bool
     settings: dict[str, Any]
     versions: dict[str, str]
+
+    @property
+    def site_rule(self) -> SiteRule | None:
+        return SiteRule(self.site, self.site_is_found, self.site_sidecar_keys) if self.site else None
 
 
 class _Description(Record):
@@ -52,6 +59,7 @@ class _Description(Record):
     format_version: int = current_version("classifier")
     classifier: dict[str, Any]
     origin: Origin
+    reference: dict[str, Any]
     smoothing: float | None
 
 
@@ -63,6 +71,7 @@ class SavedModel:
     classifier: Model
     training: TrainingSummary
     origin: Origin
+    reference: Reference
     space: MapSpace | None  # None for a feature table
     template: bytes = b""
 
@@ -70,17 +79,23 @@ class SavedModel:
         classifier, arrays = self.classifier.to_parts()
         arrays = {f"classifier/{name}": array for name, array in arrays.items()}
         arrays |= {f"training/{name}": array for name, array in vars(self.training).items()}
+        reference, of_reference = self.reference.to_parts()
+        arrays |= {f"reference/{name}": array for name, array in of_reference.items()}
         arrays["template"] = np.frombuffer(self.template, np.uint8)
         if self.space:
             arrays |= {"mask": self.space.mask, "affine": self.space.grid.affine}
         smoothing = self.space.smoothing if self.space else None
-        description = _Description(classifier=classifier, origin=self.origin, smoothing=smoothing)
+        description = _Description(
+            classifier=classifier, origin=self.origin, reference=reference, smoothing=smoothing
+        )
         # A ZipInfo carries no clock time, so the same model gives the same bytes.
         with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
             archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(plain(description), indent=1))
             for name, array in arrays.items():
                 member = zipfile.ZipInfo(f"{name}.npy")
-                member.compress_type = zipfile.ZIP_DEFLATED if array.dtype == bool else zipfile.ZIP_STORED
+                member.compress_type = (
+                    zipfile.ZIP_DEFLATED if array.dtype.kind in "bi" else zipfile.ZIP_STORED
+                )
                 with archive.open(member, "w", force_zip64=True) as file:
                     np.save(file, array, allow_pickle=False)
 
@@ -146,6 +161,7 @@ def _assemble(stored_id: str, description: _Description, arrays: Arrays) -> Save
         Model.from_parts(description.classifier, _under("classifier/", arrays)),
         TrainingSummary(**_under("training/", arrays)),
         description.origin,
+        Reference.from_parts(description.reference, _under("reference/", arrays)),
         space,
         arrays["template"].tobytes(),
     )

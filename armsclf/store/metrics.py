@@ -8,6 +8,7 @@ from pydantic import field_serializer
 
 from armsclf.learning.metrics import Performance
 from armsclf.learning.pairs import Pair
+from armsclf.settings.cohort import named_site
 from armsclf.settings.run import RunSettings
 from armsclf.stats.records import Record
 from armsclf.store.files import read_json
@@ -58,6 +59,7 @@ class AnalysisMetrics(Performance):
     chance: float | None
     repeats: list[float]
     covariates: list[str]
+    found_site: str | None = None
     covariates_only: float | None
     peak: Peak
     by_components: list[ComponentPeak]
@@ -83,9 +85,13 @@ class AnalysisMetrics(Performance):
         return settings.model_dump(exclude={"jobs", "scheduler", "dry_run"})
 
     @property
+    def site(self) -> str | None:
+        return self.found_site or named_site(self.settings.site)
+
+    @property
     def removed_columns(self) -> list[str]:
         """All that was regressed out, the site included."""
-        return list(dict.fromkeys(filter(None, [*self.covariates, self.settings.site])))
+        return list(dict.fromkeys(filter(None, [*self.covariates, self.site])))
 
     @property
     def covariates_do_as_well(self) -> bool:
@@ -127,6 +133,7 @@ class PredictionSummary(Record):
     left_out: list[LeftOut]
     failed: list[str]
     notes: list[str]
+    allow: tuple[str, ...] = ()
 
 
 class ValidationMetrics(Performance, PredictionSummary):

@@ -12,8 +12,14 @@ from armsclf.errors import InputError
 Content = dict[str, Any]
 Format = Literal["classifier", "risk model", "record", "metrics"]
 
+
+def _fingerprints_into_reference(model: Content) -> Content:
+    origin = dict(model["origin"])
+    return model | {"reference": {"fingerprints": origin.pop("fingerprints")}, "origin": origin}
+
+
 _STEPS: dict[Format, list[Callable[[Content], Content]]] = {
-    "classifier": [],  # its description, with the arrays under "arrays"
+    "classifier": [_fingerprints_into_reference],  # its description, with the arrays under "arrays"
     "risk model": [],
     "record": [],  # provenance.json of a folder or of a scan's derivatives
     "metrics": [],  # of an analysis

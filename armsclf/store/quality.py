@@ -1,17 +1,21 @@
-"""qc.tsv: one row for each scan in OUT, whichever job processed it."""
+"""qc.tsv: one row for each scan in OUT, whichever job processed it, and for each ready map or table row."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from armsclf.imaging import flag_outliers
 from armsclf.store.derivatives import RECORD_ENDING
-from armsclf.store.files import write_tsv
+from armsclf.store.files import read_tsv, write_tsv
 from armsclf.store.output import OutputFolder
 from armsclf.store.provenance import read_record
+from armsclf.store.results import finished_analyses
 from armsclf.store.scans import ScanRecord, ScanState, recorded_state
 
+QC_NAME = "qc.tsv"
+_RANKS = {"fail": 0, "warn": 1, "pass": 2}
 _DESCRIPTIONS = ["participant_id", "session_id", "status", "stage", "reason"]
 _VOLUMES = ["gm_ml", "wm_ml", "csf_ml"]
 
@@ -28,9 +32,54 @@ def write_qc(out: OutputFolder, states: Iterable[ScanState] = ()) -> pd.DataFram
         if state.stage == "stale" or who not in scans:
             scans[who] = state
     table = _table([scans[who] for who in sorted(scans)])
+    if others := _of_analyses(out.path):
+        table = _worst_of_each_person(table, pd.concat(others, ignore_index=True))
     with out.draft() as draft:
-        write_tsv(draft / "qc.tsv", table.drop(columns="picture").map(_rounded))
+        write_tsv(draft / QC_NAME, table.drop(columns="picture", errors="ignore").map(_rounded))
     return table
+
+
+def as_written(quality: pd.DataFrame) -> pd.DataFrame:
+    """The qc.tsv of ready maps or rows, from a table that is indexed by ID."""
+    return _without_sessions(quality.map(_rounded))
+
+
+def analyses_with_qc(out: Path) -> list[Path]:
+    """Ready maps and rows are judged against the cohort of an analysis, which keeps the verdicts."""
+    folders = (out / "analyses" / name for name in finished_analyses(out))
+    return [folder for folder in folders if (folder / QC_NAME).is_file()]
+
+
+def _without_sessions(by_id: pd.DataFrame) -> pd.DataFrame:
+    """The first columns of every qc.tsv are alike."""
+    return by_id.reindex(columns=["session_id", *by_id]).reset_index()
+
+
+def _of_analyses(out: Path) -> list[pd.DataFrame]:
+    folders, tables = analyses_with_qc(out), []
+    for folder in folders:
+        with suppress(OSError, KeyError, ValueError):  # It was edited, or another job is replacing it.
+            cells = read_tsv(folder / QC_NAME).drop(columns="session_id")
+            words = cells[["participant_id", "status", "reason"]].fillna("").astype(object)
+            if len(folders) > 1:
+                words.loc[words["reason"] != "", "reason"] += f" (Analysis {folder.name}.)"
+            table = words.join(cells.drop(columns=words.columns).astype(float))
+            tables.append(table[table["status"].isin(_RANKS)])
+    return tables
+
+
+def _worst_of_each_person(scans: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """Each person's measures side by side, with their worst status and its reason."""
+    worst_first = others.sort_values("status", key=lambda statuses: statuses.map(_RANKS), kind="stable")
+    others = worst_first.groupby("participant_id").first()
+    if scans.empty:
+        return _without_sessions(others)
+    table = scans.join(others.drop(columns=scans.columns, errors="ignore"), on="participant_id")
+    theirs = others.reindex(table["participant_id"])[["status", "reason"]].set_axis(table.index)
+    is_worse = theirs["status"].map(_RANKS) < table["status"].map(_RANKS)
+    table.loc[is_worse, ["status", "reason"]] = theirs[is_worse]
+    unscanned = others.drop(index=table["participant_id"], errors="ignore").reset_index()
+    return pd.concat([table, unscanned], ignore_index=True) if len(unscanned) else table
 
 
 def recorded_states(out: Path) -> Iterator[ScanState]:

@@ -17,7 +17,7 @@ _KEYS = {key for part in (RiskModel, Outcome, Stage, Predictor, ImagingRatio) fo
 _FIXED_COLUMNS = {
     *("participant_id", "prior", "probability", "risk_group", "staged_probability", "stopped_after"),
     *("apparent_probability", "outcome", "fold", "scanned", "scan_flags", "in_training"),
-    *("next_stage", "next_lowest", "next_highest", "missing", "apparent_clinical_log_lr"),
+    *("next_stage", "next_lowest", "next_highest", "missing", "apparent_clinical_log_lr", "fingerprint"),
 }
 
 

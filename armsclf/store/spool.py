@@ -1,5 +1,6 @@
 """Rows kept on disk, so that any number of maps fits in memory."""
 
+from collections.abc import Iterable
 from typing import IO
 
 import numpy as np
@@ -10,23 +11,24 @@ from armsclf.arrays import Floats
 class SpooledMatrix:
     """A float32 matrix in a file. A memory map would count towards the job's memory; this does not."""
 
-    def __init__(self, file: IO[bytes], n_columns: int, n_rows: int = 0) -> None:
-        self._file, self._n_columns, self._n_rows = file, n_columns, n_rows
+    def __init__(self, file: IO[bytes], n_columns: int, rows: Iterable[int] = ()) -> None:
+        self._file, self._n_columns, self._rows = file, n_columns, list(rows)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self._n_rows, self._n_columns
+        return len(self._rows), self._n_columns
 
     def append(self, row: Floats) -> None:
-        self._file.seek(4 * self._n_rows * self._n_columns)
+        self._file.seek(4 * len(self._rows) * self._n_columns)
         self._file.write(row.astype(np.float32).data)
-        self._n_rows += 1
+        self._rows.append(len(self._rows))
 
-    def first(self, n_rows: int) -> "SpooledMatrix":
-        return SpooledMatrix(self._file, self._n_columns, n_rows)
+    def take(self, rows: Iterable[int]) -> "SpooledMatrix":
+        """A view of some rows, which is only for reading."""
+        return SpooledMatrix(self._file, self._n_columns, (self._rows[row] for row in rows))
 
     def __getitem__(self, key: tuple[slice, slice]) -> Floats:
-        rows, columns = range(self._n_rows)[key[0]], range(self._n_columns)[key[1]]
+        rows, columns = self._rows[key[0]], range(self._n_columns)[key[1]]
         block = np.empty((len(rows), len(columns)), np.float32)
         for target, row in zip(block, rows, strict=True):
             self._file.seek(4 * (row * self._n_columns + columns.start))

@@ -3,25 +3,38 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from armsclf.arrays import Floats, Grid
-from armsclf.cohort import Roster, image_fingerprint, match_ids, read_grid, read_map
+from armsclf.arrays import Floats, Grid, Volume
+from armsclf.cohort import Roster, image_fingerprint, read_map, read_volume
+from armsclf.cohort.grids import moved_to
 from armsclf.errors import InputError, ScanError, listing
 from armsclf.execution.workers import Workers
+from armsclf.imaging.template_files import icbm_path
 from armsclf.learning.maps import MapSpace
+from armsclf.screening import MapGauge, MapMeasures
 from armsclf.settings.run import PredictSettings, RunSettings
 from armsclf.store.scans import Recipe, ScanState, sidecar_of
+from armsclf.workflows.quality import overruled_people
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MapFacts:
+    """All but its features that is learnt from reading a map. Only armsclf's own maps tell of their scan."""
+
+    measures: MapMeasures
     fingerprint: str
-    total_ml: float
-    share_in_mask: float
+    is_from_other_grid: bool
+    is_resampled: bool
+    scan_fingerprint: str | None
+    scan_failure: str
+
+    @property
+    def fingerprints(self) -> list[str]:
+        return [each for each in (self.fingerprint, self.scan_fingerprint) if each]
 
 
 def images_of(*rosters: Roster) -> dict[str, Path]:
@@ -29,8 +42,8 @@ def images_of(*rosters: Roster) -> dict[str, Path]:
 
 
 def failed_scans(states: Mapping[str, ScanState], settings: RunSettings | PredictSettings) -> dict[str, str]:
-    """Why each failed scan is left out. One that has a map stays in if `settings.include` names it."""
-    included = set(match_ids(settings.include, states).values())
+    """Why each failed scan is left out. One that has a map stays in if the settings overrule its verdict."""
+    included = overruled_people(states, settings)
     return {
         who: f"failed quality control: {state.reason}" if state.map else f"failed: {state.reason}"
         for who, state in states.items()
@@ -48,58 +61,51 @@ def read_rows(
 ) -> Iterator[tuple[str, tuple[Floats, MapFacts] | ScanError]]:
     """Yield, in order, each person's features, or why their map cannot be read."""
     files = [path.absolute() for path in paths.values()]
-    results = workers.map(partial(_read_row, space), files, "Reading maps", in_order=True)
+    gauge = MapGauge.on(space.grid, space.mask, template_grey())
+    results = workers.map(partial(_read_row, space, gauge), files, "Reading maps", in_order=True)
     for who, (_, result) in zip(paths, results, strict=True):
         yield who, result
 
 
-def _read_row(space: MapSpace, path: Path) -> tuple[Floats, MapFacts] | ScanError:
+@cache
+def template_grey() -> Volume:
+    """The template's grey matter from 0 to 1, in voxels of 2 mm that each hold the mean over 6 mm."""
+    from scipy.ndimage import uniform_filter
+
+    grey = read_volume(icbm_path("gm"))
+    coarse = grey.data[::2, ::2, ::2]
+    return Volume(uniform_filter(coarse / coarse.max(), 3), grey.affine @ np.diag([2, 2, 2, 1]))
+
+
+def _read_row(space: MapSpace, gauge: MapGauge, path: Path) -> tuple[Floats, MapFacts] | ScanError:
     try:
-        volume = read_map(path)
+        stored = read_map(path)
     except ScanError as error:
         return error
-    row = space.features(volume)
-    return row, MapFacts(image_fingerprint(volume), volume.total_ml, float(row.sum()) * volume.voxel_ml)
-
-
-def common_grid(paths: Mapping[str, Path], required: Grid | None = None) -> Grid:
-    """The one grid of all maps, from their headers. Unreadable maps fail later, one by one."""
-    grids, last_error = {}, None
-    for who, path in paths.items():
-        try:
-            grids[who] = read_grid(path)
-        except ScanError as error:
-            last_error = error
-    if not grids:
-        raise InputError(f"None of the maps can be read. {last_error}")
-    described = {who: _describe(grid) for who, grid in grids.items()}
-    commonest = Counter(described.values()).most_common(1)[0][0]
-    wanted = required or next(grids[who] for who in grids if described[who] == commonest)
-    if others := [who for who, grid in grids.items() if not grid.matches(wanted)]:
-        whose = "the model" if required else "the rest"
-        raise InputError(
-            f"The maps of {listing(others)} are on another grid than {whose}: "
-            f"{paths[others[0]].name} has {described[others[0]]}, not {_describe(wanted)}. "
-            "Make all maps in the same way, or leave these people out with --exclude."
-        )
-    return wanted
-
-
-def _describe(grid: Grid) -> str:
-    steps, origin = (
-        ", ".join(f"{x:.4g}" for x in xyz) for xyz in (np.diag(grid.affine)[:3], grid.affine[:3, 3])
+    moved = moved_to(stored, space.grid)
+    volume, sidecar = moved or _resampled(stored, space.grid), sidecar_of(path)
+    measures, scan = gauge.measure(volume), sidecar and sidecar.quality
+    if measures.gm_ml <= 0:
+        return ScanError(f"{path.name} lies outside the template's brain: it is not in MNI space.")
+    return space.features(volume), MapFacts(
+        measures,
+        image_fingerprint(volume),
+        is_from_other_grid=volume is not stored,
+        is_resampled=moved is None,
+        scan_fingerprint=sidecar.scan_fingerprint if sidecar else None,
+        scan_failure=scan.reason if scan and scan.status == "fail" else "",
     )
-    return f"{' x '.join(map(str, grid.shape))} voxels of ({steps}) mm from ({origin})"
+
+
+def _resampled(volume: Volume, grid: Grid) -> Volume:
+    from armsclf.imaging.sampling import blur_for, resample
+
+    return resample(blur_for(volume, abs(np.linalg.det(grid.affine)) ** (1 / 3)), grid)
 
 
 def recipe_of(path: Path) -> Recipe | None:
     sidecar = sidecar_of(path)
     return sidecar.recipe if sidecar else None
-
-
-def scan_fingerprint_of(path: Path) -> str | None:
-    sidecar = sidecar_of(path)
-    return sidecar.scan_fingerprint if sidecar else None
 
 
 def common_recipe(paths: Mapping[str, Path]) -> Recipe | None:

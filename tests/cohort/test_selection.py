@@ -1,7 +1,5 @@
 import json
 
-import numpy as np
-import pandas as pd
 import pytest
 
 from armsclf.cohort import load_cohort, select_for_model
@@ -55,6 +53,7 @@ def test_frame_has_everyone_with_values_as_read(study):
         "included",
         "reason",
         "group",
+        "site",
         "age",
         "sex",
     ]
@@ -184,21 +183,12 @@ def test_model_scores_other_labels_without_validating_on_them(tmp_path):
         ("id|f1|f2|sex|age\n1|1|2|1|30", "has seen only F, M"),
         ("id|f1|f2|sex\n1|1|2|M", "needs the column 'age'"),
         ("id|f1|sex|age\n1|1|M|30", "of the model's features: f2"),
-        ("id|f1|f2|sex|age\n1|1|n/a|M|30", "no value for sub-1"),
+        ("id|f1|f2|sex|age\n1|1|2|M|n/a", "no value for sub-1"),
     ],
 )
 def test_model_refuses_what_it_cannot_use(tmp_path, table, message):
     (problem,) = for_model(tmp_path, table).problems
     assert message in problem
-
-
-@pytest.mark.parametrize(("width", "refused"), [(3, False), (12, True)])
-def test_one_row_of_measurements_under_two_ids_is_refused(tmp_path, width, refused):
-    values = np.random.default_rng(0).random((3, width))[[0, 1, 2, 0]]
-    table = pd.DataFrame(values).add_prefix("f").assign(id=[*"abcd"], group=[*"xxyy"])
-    table.to_csv(tmp_path / "a.csv", index=False)
-    problems = choose(tmp_path / "a.csv", features="f*", covariates="none").problems
-    assert ["sub-a, sub-d have the same features" in problem for problem in problems] == [True] * refused
 
 
 def test_broken_sidecar_blocks_the_analysis_but_not_the_list_of_people(study):

@@ -88,9 +88,9 @@ def test_a_scanner_shift_is_reported_and_corrected(analysis, new_manifest, valid
     assert corrected["balanced_accuracy"] > validation.metrics["balanced_accuracy"] - 0.1
 
 
-def test_maps_on_another_grid_are_refused(analysis, new_manifest, tmp_path):
+def test_maps_that_lie_beside_the_template_are_refused(analysis, new_manifest, tmp_path):
     rows = with_changed_maps(rows_of(new_manifest)[:2], lambda voxels: voxels[1:], tmp_path)
-    with pytest.raises(armsclf.InputError, match="another grid"):
+    with pytest.raises(armsclf.InputError, match="not warped to MNI space"):
         predicted(analysis.model, rows, tmp_path)
 
 
@@ -131,7 +131,7 @@ def test_a_damaged_model_is_refused(analysis, tmp_path, share):
 
 def test_a_newer_model_asks_for_an_upgrade(tmp_path):
     with zipfile.ZipFile(tmp_path / "model", "w") as archive:
-        archive.writestr("model.json", json.dumps({"format": "armsclf model", "format_version": 2}))
+        archive.writestr("model.json", json.dumps({"format": "armsclf model", "format_version": 99}))
     with pytest.raises(armsclf.InputError, match="newer armsclf"):
         load_model(tmp_path / "model")
 

@@ -142,3 +142,17 @@ def test_without_every_finding_the_outcomes_tell_whether_an_id_is_the_same_perso
         for one in (rows, renumbered)
     ]
     assert list(map(len, left_out)) == [89, 0]
+
+
+def test_training_people_are_known_under_other_ids_and_among_strangers_with_their_ids(fitted, tmp_path):
+    rows, strangers = clinical_rows(), clinical_rows(seed=1)
+    renamed = pd.concat(
+        [rows[:20].assign(participant_id=[f"x{number}" for number in range(20)]), strangers[:10]]
+    )
+    half_reused = pd.concat(
+        [rows[:20], strangers[20:40].assign(participant_id=rows["participant_id"]), strangers[:10]]
+    )
+    for table, known in ((renamed, renamed[:20]), (half_reused, rows[:20])):
+        metrics = apply(fitted.out, table, tmp_path, outcome="transition").metrics
+        assert {one["participant_id"] for one in metrics["left_out"]} >= set(known["participant_id"])
+        assert metrics["n_validated"] >= 9

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from armsclf.errors import listing
-from armsclf.report.findings import Statement, left_out
+from armsclf.report.findings import Statement, left_out, overruled
 from armsclf.report.formats import counted, interval, is_known, number, p_statement, percent, series
 from armsclf.report.risk.content import RiskContent
 from armsclf.stats.estimates import Estimate
@@ -51,14 +51,16 @@ def headline(content: RiskContent) -> Statement:
 
 
 def qualifications(content: RiskContent) -> list[Statement]:
+    allowed = overruled(content.metrics.settings.allow)
     if content.events is None:
         excluded = content.metrics.left_out
-        return [*_prior(content), _advice(content), *([left_out(excluded)] if excluded else [])]
+        return [*allowed, *_prior(content), _advice(content), *([left_out(excluded)] if excluded else [])]
     if isinstance(content.metrics, RiskFitMetrics):
         particular = [*_classifier(content.metrics.classifier), *_of_a_fit(content, content.metrics)]
     else:
         particular = [_level(content.performance), _advice(content)]
     return [
+        *allowed,
         _accuracy(content.performance),
         *_imaging(content.performance),
         *particular,

@@ -38,13 +38,15 @@ from armsclf.store.metrics import (
 )
 from armsclf.store.output import OutputFolder
 from armsclf.store.provenance import provenance
+from armsclf.store.quality import QC_NAME, as_written
 from armsclf.store.results import ResultsFolder, results_folder
 from armsclf.store.scans import Recipe, ScanState
 from armsclf.workflows.input_hashes import input_hashes
-from armsclf.workflows.map_files import common_grid, failed_scans, images_of, maps_of, recipe_of
+from armsclf.workflows.map_files import failed_scans, images_of, maps_of, recipe_of
 from armsclf.workflows.participants import process_scans, refresh_qc
 from armsclf.workflows.predict.results import PredictResult
 from armsclf.workflows.predictions import prediction_table
+from armsclf.workflows.quality import Intake, overruled_people, quality_notes
 from armsclf.workflows.sources import reader_for
 
 FEWEST_CONTROLS = 5
@@ -71,7 +73,7 @@ class _Job:
             SelectionSettings(where=settings.where, include=settings.include, exclude=settings.exclude),
             classes=self.model.classifier.classes,
             covariates={**dict.fromkeys(coding.numeric), **levels},
-            site=if_present(origin.site),
+            site=origin.site_rule,
             features=origin.feature_names,
             ranges=self.model.classifier.usual_ranges(origin.feature_names),
             target=settings.target or if_present(origin.target),
@@ -101,10 +103,11 @@ def predict_cohort(model_path: Path, source: Path, folder: Path, settings: Predi
         with locked(folder, "results"), results_folder(out, made) as results:
             if not results.finished:
                 people = selection.scored
-                rows = reader_for(model.space is None).rows(model, people, states, failures, workers)
+                intake = Intake(overruled_people(people.ids, settings), dict(failures))
+                rows = reader_for(model.space is None).rows(model, people, states, intake, workers)
                 scored = score_people(model.classifier, model.training, rows, people.covariates, people.site)
-                selection = job.select(failures)
-                _write(results, job, selection, _corrected(job, selection.scored, scored), failures)
+                selection = selection if intake.failures == failures else job.select(intake.failures)
+                _write(results, job, selection, _corrected(job, selection.scored, scored), intake)
     return PredictResult(folder)
 
 
@@ -171,7 +174,6 @@ def _check_maps(model: SavedModel, maps: Mapping[str, Path]) -> None:
             f"The maps of {listing(others)} were not made with the model's settings: {maps[others[0]].name} "
             f"{cause}. Give the T1 scans instead, and they are processed as the model's were."
         )
-    common_grid(maps, model.space.grid if model.space else None)
 
 
 def _process(job: _Job, selection: Selection, out: OutputFolder, workers: Workers) -> dict[str, ScanState]:
@@ -198,9 +200,7 @@ def _process(job: _Job, selection: Selection, out: OutputFolder, workers: Worker
     return states
 
 
-def _summary(
-    job: _Job, selection: Selection, scored: Scored, failures: Mapping[str, str]
-) -> PredictionSummary:
+def _summary(job: _Job, selection: Selection, scored: Scored, intake: Intake) -> PredictionSummary:
     classes, people = job.model.classifier.classes, selection.scored
     return PredictionSummary(
         n=len(people),
@@ -213,17 +213,25 @@ def _summary(
         shift=CohortShift.model_validate(scored.shift, from_attributes=True) if scored.shift else None,
         corrected_from=int(_of_class(job.settings.correct_shift, people, scored).sum()),
         left_out=left_out_records(selection.left_out),
-        failed=list(failures),
-        notes=[*selection.notes, *_notes(job, people)],
+        failed=list(intake.failures),
+        notes=[
+            *selection.notes,
+            *_notes(job, people),
+            *intake.notes,
+            *quality_notes(intake.quality, people.ids),
+        ],
+        allow=job.settings.allow,
     )
 
 
 def _notes(job: _Job, people: Roster) -> Iterator[str]:
-    origin = job.model.origin
-    if not origin.fingerprints:
+    origin, reference = job.model.origin, job.model.reference
+    if not reference.fingerprints:
         yield "The features are too few to recognise training people by. Make sure that none is among these."
+    elif reference.sketches is None:
+        yield "This model recognises its training data, but not a second scan or visit of a training person."
     if job.cohort.images == "maps" and origin.recipe is None:
-        yield "The model was trained on another program's maps: beyond the grid, no setting can be compared."
+        yield "The model was trained on another program's maps: no setting can be compared."
     if job.cohort.images == "scans" and origin.own_masks != any(one.mask for one in people.participants):
         yield "These scans and the training scans got their brain masks in different ways."
     if job.settings.correct_shift:
@@ -233,14 +241,14 @@ def _notes(job: _Job, people: Roster) -> Iterator[str]:
         )
 
 
-def _write(
-    results: ResultsFolder, job: _Job, selection: Selection, scored: Scored, failures: Mapping[str, str]
-) -> None:
+def _write(results: ResultsFolder, job: _Job, selection: Selection, scored: Scored, intake: Intake) -> None:
     folder, people = results.draft, selection.scored
-    results.summary = summary = _summary(job, selection, scored, failures)
+    results.summary = summary = _summary(job, selection, scored, intake)
     table, metrics = prediction_table(job.model, people, scored), _validation(people, scored, summary)
     write_tsv(folder / "cohort.tsv", selection.frame)
     write_tsv(folder / "predictions.tsv", table)
+    if job.cohort.images != "scans":
+        write_tsv(folder / QC_NAME, as_written(intake.quality))
     if metrics:
         write_json(folder / METRICS_NAME, metrics)
     write_text(folder / "report.html", prediction_page(PredictionContent(summary, table, metrics), folder))

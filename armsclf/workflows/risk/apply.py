@@ -29,7 +29,7 @@ from armsclf.workflows.risk.outcomes import (
     read_outcomes,
     require_both,
 )
-from armsclf.workflows.risk.overlap import clinical_log_ratios, fitted_before
+from armsclf.workflows.risk.overlap import fitted_before
 from armsclf.workflows.risk.results import RiskApplyResult
 from armsclf.workflows.risk.scans import PREDICT_FILES, read_predictions
 from armsclf.workflows.risk.writing import table_inputs, write_results
@@ -64,9 +64,7 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
     same_people = False
     if outcomes is not None:
         probabilities["outcome"] = outcomes.events.reindex(people.ids).astype("Int64").array
-        complete = findings.shape[1] == sum(len(stage.informative) for stage in saved.stages)
-        ratios = pd.Series(clinical_log_ratios(prediction.risks, saved), findings.index) if complete else None
-        fitted_on = fitted_before(outcomes, ratios, model, saved, notes)
+        fitted_on = fitted_before(outcomes, findings, prediction.risks, model, saved, notes)
         same_people = bool(fitted_on) and outcomes.cohort_hash == saved.cohort_hash
         if not same_people:
             outcomes = outcomes.without(dict.fromkeys(fitted_on, "the model was fitted on this person"))

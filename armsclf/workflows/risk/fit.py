@@ -20,7 +20,7 @@ from armsclf.store.provenance import provenance
 from armsclf.store.risk_metrics import RiskFitMetrics, Yardstick
 from armsclf.workflows.risk import tables
 from armsclf.workflows.risk.outcomes import Outcomes, by_horizon, read_outcomes, require_both
-from armsclf.workflows.risk.overlap import clinical_log_ratios
+from armsclf.workflows.risk.overlap import clinical_log_ratios, fingerprints, repeat_problems
 from armsclf.workflows.risk.results import RiskFitResult
 from armsclf.workflows.risk.scans import ANALYSIS_FILES, Analysis, read_analysis
 from armsclf.workflows.risk.stages import read_candidates
@@ -54,6 +54,7 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
     simulated = is_simulated(table) or bool(study.analysis and study.analysis.metrics.simulated)
     model = _saved_model(validation.fit, study, simulated)
 
+    findings = pd.DataFrame({one.name: one.values for one in study.sample.candidates}, study.outcomes.ids)
     probabilities = tables.probability_table(study.outcomes.ids, held_out).join(
         tables.staging_table(held_out)
     )
@@ -62,6 +63,7 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
         apparent_clinical_log_lr=clinical_log_ratios(apparent, model),
         outcome=events.astype(int),
         fold=validation.folds + 1,
+        fingerprint=fingerprints(findings, model),
     )
     if study.scans:
         probabilities["scanned"] = ~np.isnan(study.scans.values)
@@ -98,6 +100,8 @@ def _read_study(people: People, settings: RiskFitSettings) -> _Study:
     if analysis and analysis.unmatched:
         notes.append(f"Scanned, but without a row in {people.source}: {listing(analysis.unmatched)}.")
     sample = odds.RiskSample(candidates, outcomes.events.to_numpy(), families, outcomes.follow_up)
+    problems.add(*repeat_problems(outcomes.ids, sample, settings.allow))
+    problems.raise_if_any()
     return _Study(outcomes, sample, analysis, scans, notes)
 
 

@@ -88,16 +88,17 @@ def _saved_model(
 ) -> SavedModel:
     settings, people = inputs.plan.settings, inputs.plan.selection.training
     template = settings.template if inputs.recipe else None
-    numeric = people.covariates.select_dtypes("number")
+    numeric, site = people.covariates.select_dtypes("number"), inputs.plan.selection.site
     origin = Origin(
         target=settings.target,
-        site=settings.site,
+        site=site.rule.name if site else None,
+        site_is_found=bool(site and site.rule.is_found),
+        site_sidecar_keys=site.rule.sidecar_keys if site else (),
         feature_names=inputs.feature_names,
         covariate_ranges={name: (column.min(), column.max()) for name, column in numeric.items()},
         recipe=inputs.recipe,
         template_name=template.name if template else None,
         own_masks=any(one.mask for one in people.participants),
-        fingerprints=sorted(inputs.fingerprints),
         simulated=simulated,
         settings=settings.part(LearningSettings).model_dump(),
         versions=versions(),
@@ -105,5 +106,11 @@ def _saved_model(
     classifier, training = build_model(sample, final), TrainingSummary.of(sample, final, cv)
     own_template = template.read_bytes() if template else b""
     return SavedModel(
-        model_id(*classifier.to_parts()), classifier, training, origin, inputs.space, own_template
+        model_id(*classifier.to_parts()),
+        classifier,
+        training,
+        origin,
+        inputs.reference,
+        inputs.space,
+        own_template,
     )

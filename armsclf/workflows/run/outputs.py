@@ -23,6 +23,7 @@ from armsclf.store.files import write_tsv
 from armsclf.store.metrics import AnalysisMetrics, Choice, ComponentPeak, FoldChoice, Peak, left_out_records
 from armsclf.store.nifti import write_volume
 from armsclf.store.provenance import versions
+from armsclf.store.quality import as_written
 from armsclf.workflows.predictions import prediction_table
 from armsclf.workflows.sources.base import Inputs
 
@@ -45,6 +46,7 @@ def analysis_metrics(inputs: Inputs, cv: CrossValidation, null: Floats, model: S
         chance=null[:, 0].mean() if len(null) else None,
         repeats=cv.split_accuracies.tolist(),
         covariates=list(selection.training.covariates.columns),
+        found_site=selection.site.rule.name if selection.site and selection.site.rule.is_found else None,
         covariates_only=cv.covariates_accuracy,
         peak=Peak(balanced_accuracy=peak_accuracy, **asdict(peak)),
         by_components=[
@@ -79,8 +81,7 @@ def _notes(inputs: Inputs, cv: CrossValidation) -> Iterator[str]:
             f"The site or another category of {listing(unseen)} was not in their training set, "
             "so they got the mean of the known categories' effects."
         )
-    if inputs.overruled:
-        yield f"Included on request, although they failed quality control: {listing(inputs.overruled)}."
+    yield from inputs.notes
 
 
 def analysis_tables(
@@ -94,6 +95,8 @@ def analysis_tables(
         "cohort": selection.frame,
         "groups": describe_groups(described, people.labels, selection.classes),
     }
+    if inputs.plan.cohort.images != "scans":
+        tables["qc"] = as_written(inputs.quality)
     if len(null):
         columns = ["balanced_accuracy", *(pair.column for pair in cv.performance.pairs)]
         tables["permutations"] = pd.DataFrame(null, columns=columns)
@@ -127,7 +130,10 @@ def _calibration(inputs: Inputs, cv: CrossValidation) -> pd.DataFrame:
 def _unlabelled(inputs: Inputs, model: SavedModel) -> pd.DataFrame:
     people = inputs.plan.selection.unlabelled
     rest = range(len(inputs.plan.selection.training), inputs.matrix.shape[0])
-    rows = (Row(person, inputs.matrix[row : row + 1, :][0]) for person, row in enumerate(rest))
+    rows = (
+        Row(person, inputs.matrix[row : row + 1, :][0], inputs.in_training[person])
+        for person, row in enumerate(rest)
+    )
     scored = score_people(model.classifier, model.training, rows, people.covariates, people.site)
     return prediction_table(model, people, scored).drop(columns="true", errors="ignore")
 

@@ -139,11 +139,13 @@ class RunResult:
                 lines.append(
                     f"{plan.name}: {sizes}; {others} only scored; {len(plan.selection.left_out)} left out."
                 )
+                lines += [f"{who} {why}" for who, why in plan.failures.items()]
             return lines
         if self.qc is None:
             return [f"{who} {why}" for who, why in self.failed.items()]
         counts = ", ".join(
             f"{(self.qc['status'] == status).sum()} {status}" for status in ("pass", "warn", "fail")
         )
-        overview = f"Scans: {counts}. See {self.out / 'report.html'}"
+        judged = "Scans" if "stage" in self.qc else "Quality control"
+        overview = f"{judged}: {counts}. See {self.out / 'report.html'}"
         return [overview, *(f"{who} {why}" for who, why in self.failed.items()), ""]

@@ -19,7 +19,7 @@ from armsclf.store.dataset import describe_dataset, is_simulated, refuse_foreign
 from armsclf.store.files import read_tsv, write_text, write_tsv
 from armsclf.store.output import OutputFolder
 from armsclf.store.provenance import provenance
-from armsclf.store.quality import recorded_states
+from armsclf.store.quality import analyses_with_qc, recorded_states
 from armsclf.store.results import finished_analyses, refuse_other_results, results_folder
 from armsclf.store.scans import Recipe, ScanState
 from armsclf.workflows.input_hashes import frame_hash, input_hashes
@@ -70,7 +70,7 @@ def run_study(source: Path, folder: Path, level: str | None, analyses: Sequence[
                 folder, "report.html", lambda: _write_overview(out, cohort, states, simulated)
             )
 
-    if plans and quality is not None and quality["gm_ml"].count() > 1:
+    if plans and quality is not None and "stage" in quality and quality["gm_ml"].count() > 1:
         from armsclf.report.style import publish
 
         with out.draft() as draft:
@@ -109,12 +109,11 @@ def _checked(
             refuse_missing_registration(settings)
 
     plans = [] if level == "participant" else [Plan.of(*pair) for pair in zip(analyses, cohorts, strict=True)]
+    plans = [reader_for(not plan.cohort.images).screen(plan) for plan in plans]
     for plan in plans:
         with problems.gathering():
             plan.check()
             refuse_other_results(_folder_of(plan, out).path, "run")
-        with problems.gathering():
-            reader_for(not plan.cohort.images).check(plan)
     for name, count in Counter(plan.name.casefold() for plan in plans).items():
         if count > 1:
             problems.add(f"{count} analyses are called '{name}'. Give each a name of its own.")
@@ -186,9 +185,9 @@ def _write_overview(
 ) -> pd.DataFrame | None:
     """Write qc.tsv and report.html from all that OUT holds, whichever job made it."""
     has_scans = cohort.images == "scans" or any(recorded_states(out.path))
-    quality = refresh_qc(out, states.values()) if has_scans else None
+    quality = refresh_qc(out, states.values()) if has_scans or analyses_with_qc(out.path) else None
     people = read_tsv(out.path / "cohort.tsv") if out.wrote("cohort.tsv") else None
-    kind = (cohort.images or "features") if quality is None else "scans"
+    kind = "scans" if has_scans else cohort.images or "features"
     content = report.StudyContent(kind, people, quality, finished_analyses(out.path), simulated)
     with out.draft() as draft:
         write_text(draft / "report.html", report.study_page(content, out.path))

@@ -1,91 +1,102 @@
 """Grey-matter maps as a source."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from armsclf.cohort import Roster, duplicate_images, is_among
+from armsclf.cohort import Roster, is_among
 from armsclf.errors import InputError, Problems, ScanError, listing
 from armsclf.execution.workers import Workers
 from armsclf.learning.maps import MapSpace
 from armsclf.learning.sources import MapSource, Row
+from armsclf.screening import MapLimits, Reference, find_repeats
 from armsclf.store.scans import ScanState
 from armsclf.store.spool import SpooledMatrix
-from armsclf.workflows.map_files import (
-    MapFacts,
-    common_grid,
-    common_recipe,
-    images_of,
-    maps_of,
-    read_rows,
-    scan_fingerprint_of,
+from armsclf.workflows.map_files import MapFacts, common_recipe, images_of, maps_of, read_rows
+from armsclf.workflows.map_grids import common_grid, read_grids, stray_maps
+from armsclf.workflows.quality import (
+    Intake,
+    failing,
+    failures_in,
+    joined,
+    overruled_people,
+    quality_notes,
 )
-from armsclf.workflows.run.plans import Plan
+from armsclf.workflows.refusals import repeated_by_content
+from armsclf.workflows.run.plans import Plan, Screened
+from armsclf.workflows.sources import map_checks
 from armsclf.workflows.sources.base import Inputs
 
 if TYPE_CHECKING:
     from armsclf.store.classifier import SavedModel
 
 _VOLUMES = {"gm_ml": "Grey matter (ml)", "wm_ml": "White matter (ml)", "csf_ml": "CSF (ml)"}
-_LEAST_SHARE_IN_MASK = 0.5
 
 
 class MapReader:
-    def check(self, plan: Plan) -> None:
+    def screen(self, plan: Plan) -> Plan:
         """Look at the headers and sidecars of ready maps, and at the atlas."""
-        problems = Problems()
+        problems, strays = Problems(), failing({})
         if plan.cohort.images == "maps" and plan.ids and not plan.cohort.problems:
-            for check in (common_grid, common_recipe):
-                with problems.gathering():
-                    check(images_of(plan.selection.training, plan.selection.unlabelled))
+            with problems.gathering():
+                maps = images_of(plan.selection.training, plan.selection.unlabelled)
+                grids = read_grids(maps)
+                strays = failing(stray_maps(grids, maps))
+                plan = plan.without(failures_in(strays, overruled_people(plan.ids, plan.settings)))
+                problems.add(*map_checks.cropping_batch(plan, grids))
+            with problems.gathering():
+                common_recipe(images_of(plan.selection.training, plan.selection.unlabelled))
         if plan.settings.atlas or plan.settings.atlas_labels:
             from armsclf.imaging.naming import read_atlas
 
             with problems.gathering():
                 read_atlas(plan.settings)
-        problems.raise_if_any()
+        return replace(plan, screened=Screened(strays, problems=tuple(problems.found)))
 
     def read(self, plan: Plan, states: Mapping[str, ScanState], spool: IO[bytes], workers: Workers) -> Inputs:
-        from armsclf.imaging import analysis_mask
-
         maps = maps_of(states, plan.selection.training, plan.selection.unlabelled)
-        grid = common_grid(maps)
-        mask = analysis_mask(grid.shape, grid.affine, plan.settings.template)
-        space, matrix = MapSpace(grid, mask, plan.settings.smoothing), SpooledMatrix(spool, int(mask.sum()))
-        facts: dict[str, MapFacts] = {}
-        failures = {}
-        for who, result in read_rows(maps, space, workers):
-            if isinstance(result, ScanError):
-                failures[who] = f"failed: {result}"
-            elif result[1].share_in_mask < _LEAST_SHARE_IN_MASK and not facts:
-                raise InputError(
-                    f"Only {result[1].share_in_mask:.0%} of {maps[who].name} lies in the template's brain. "
-                    "Ready maps must be grey-matter maps in MNI space."
-                )
-            else:
-                matrix.append(result[0])
-                facts[who] = result[1]
-        if failures:
-            plan = plan.without(failures)
+        space = _space_of(maps, plan)
+        matrix, facts, unreadable = _spooled(maps, space, spool, workers)
+
+        limits = MapLimits.of([one.measures for one in facts.values()])
+        measured = map_checks.map_quality(facts, limits, are_members=True)
+        if plan.cohort.images == "scans":
+            quality = map_checks.scan_quality(states, measured)
+        else:
+            quality = joined(plan.screened.quality, failing(unreadable), measured)
+        failures = failures_in(quality, overruled_people(plan.ids, plan.settings))
+        plan = plan.without(failures | {who: f"failed: {why}" for who, why in unreadable.items()})
+        if failures or unreadable:
             plan.check()
 
-        of_maps = {who: facts[who].fingerprint for who in plan.ids}
-        of_scans = {who: found for who in plan.ids if (found := scan_fingerprint_of(maps[who]))}
-        _refuse_twins(duplicate_images(of_scans) or duplicate_images(of_maps))
-        trained = plan.selection.training.ids
-        measures = [states[who].measures if states else {"gm_ml": facts[who].total_ml} for who in trained]
+        people = plan.selection.training
+        pairs, sketches = find_repeats(
+            np.array([facts[who].measures.sketch for who in people.ids]), people.family
+        )
+        map_checks.refuse_copies({who: facts[who] for who in plan.ids})
+        problems = Problems()
+        problems.add(*repeated_by_content(pairs, "maps", people.ids, plan.settings.allow))
+        problems.add(*map_checks.processing_batches(plan, quality))
+        problems.raise_if_any()
+
+        fingerprints = [each for who in people.ids for each in facts[who].fingerprints]
+        reference = Reference(fingerprints, sketches, map_limits=limits)
+        matrix = matrix.take(pd.Index(list(facts)).get_indexer(plan.ids).tolist())
         return Inputs(
             plan,
             matrix,
-            MapSource(matrix.first(len(trained))),
-            [found[who] for found in (of_scans, of_maps) for who in trained if who in found],
+            MapSource(matrix.take(range(len(people)))),
+            reference,
+            quality,
+            [_in_training(facts[who], reference) for who in plan.selection.unlabelled.ids],
+            list(quality_notes(quality, plan.ids, with_warnings=plan.cohort.images == "maps")),
             space=space,
             recipe=common_recipe(maps),
-            volumes=pd.DataFrame(measures, index=list(trained))
-            .filter(list(_VOLUMES))
-            .rename(columns=_VOLUMES),
-            overruled=[who for who in plan.ids if states and states[who].status == "fail"],
+            volumes=quality.loc[list(people.ids)].filter(list(_VOLUMES)).rename(columns=_VOLUMES),
         )
 
     def rows(
@@ -93,30 +104,58 @@ class MapReader:
         model: "SavedModel",
         people: Roster,
         states: Mapping[str, ScanState],
-        failures: dict[str, str],
+        intake: Intake,
         workers: Workers,
     ) -> Iterator[Row]:
         assert model.space is not None
-        maps = maps_of(states, people)
+        maps, resampled = maps_of(states, people), []
         for person, (who, result) in enumerate(read_rows(maps, model.space, workers)):
             if isinstance(result, ScanError):
-                failures[who] = f"failed: {result}"
-            else:
-                values, facts = result
-                fingerprints = filter(None, [facts.fingerprint, scan_fingerprint_of(maps[who])])
-                yield Row(
-                    person, values, any(is_among(each, model.origin.fingerprints) for each in fingerprints)
-                )
-        if failures.keys() >= maps.keys():
-            raise InputError(*(f"{who} {why}" for who, why in failures.items()))
-
-
-def _refuse_twins(groups: list[list[str]]) -> None:
-    if groups:
-        raise InputError(
-            *(
-                f"{listing(group)} have the same image, which would leak across folds. "
-                "Mend the data, or leave all but one of them out with --exclude."
-                for group in groups
+                intake.add_unreadable(who, str(result))
+                continue
+            values, facts = result
+            if not states:
+                intake.add(map_checks.new_map_quality(who, facts, model.reference.map_limits))
+            if who not in intake.failures:
+                resampled += [who] if facts.is_resampled else []
+                yield Row(person, values, _in_training(facts, model.reference))
+        intake.require_someone(maps)
+        if resampled:
+            intake.notes.append(
+                f"The maps of {listing(resampled)} were resampled to the model's grid. That blurs them a "
+                "little, so maps made on the model's grid are better."
             )
+
+
+def _space_of(maps: Mapping[str, Path], plan: Plan) -> MapSpace:
+    from armsclf.imaging import analysis_mask
+
+    grid = common_grid(read_grids(maps))
+    mask = analysis_mask(grid.shape, grid.affine, plan.settings.template)
+    if not mask.any():
+        raise InputError(
+            "The maps lie outside the template's brain. They must be grey-matter maps in MNI space."
         )
+    return MapSpace(grid, mask, plan.settings.smoothing)
+
+
+def _spooled(
+    maps: Mapping[str, Path], space: MapSpace, spool: IO[bytes], workers: Workers
+) -> tuple[SpooledMatrix, dict[str, MapFacts], dict[str, str]]:
+    """The rows of the maps that can be read, their facts in the same order, and why the others cannot."""
+    matrix, facts, unreadable = SpooledMatrix(spool, int(space.mask.sum())), {}, {}
+    for who, result in read_rows(maps, space, workers):
+        if isinstance(result, ScanError):
+            unreadable[who] = str(result)
+        else:
+            matrix.append(result[0])
+            facts[who] = result[1]
+    if not facts:
+        raise InputError(f"None of the maps can be read. {next(iter(unreadable.values()))}")
+    return matrix, facts, unreadable
+
+
+def _in_training(facts: MapFacts, reference: Reference) -> bool:
+    if any(is_among(each, reference.fingerprints) for each in facts.fingerprints):
+        return True
+    return bool(reference.sketches and reference.sketches.include(facts.measures.sketch[None])[0])
