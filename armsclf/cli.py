@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, NoReturn, get_origin
+from typing import Any, NoReturn
 
 from pydantic.fields import FieldInfo
 
@@ -180,7 +180,7 @@ def _shape(field: FieldInfo) -> dict[str, Any]:
     if field.annotation is bool:
         return {"action": argparse.BooleanOptionalAction if field.default else "store_true", "default": None}
     metavar = "PATH" if "Path" in repr(field.annotation) else "VALUE"
-    if get_origin(field.annotation) is tuple:
+    if "tuple[" in repr(field.annotation):
         return {"nargs": "+", "action": "extend", "metavar": metavar}
     return {"action": _Once, "metavar": metavar}
 

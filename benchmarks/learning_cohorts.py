@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pandas as pd
 
-from armsclf.learning import Classes, Folds, MapSource, PermutationTest, Sample, TableSource
+from armsclf.learning import Classes, MapSource, Numbers, PermutationTest, Sample, Survival, TableSource
+from armsclf.learning.folds import deal_splits, site_indices
 from armsclf.settings.learning import LearningSettings
 from armsclf.stats.permutations import p_values
 
@@ -49,21 +51,28 @@ def real_table(data):
     return People(rows, table[["age", "sex"]].astype({"age": float, "sex": str}), pattern), table
 
 
+def read_maps(derivatives, table):
+    """The people's maps as rows, and each voxel's place in millimetres."""
+    images = [
+        nibabel.load(next(Path(derivatives, who).rglob("*_ravens.nii.gz"))) for who in table.participant_id
+    ]
+    places = nibabel.affines.apply_affine(images[0].affine, np.indices(images[0].shape).reshape(3, -1).T)
+    return np.array(
+        [image.get_fdata(dtype=np.float32, caching="unchanged").ravel() for image in images]
+    ), places
+
+
 def real_maps(derivatives, data):
-    """The maps of ixi70, each over its sum. An effect of 1 is a 15% loss within 30 mm of a temporal point.
+    """The maps of ixi70. An effect of 1 is a 15% loss within 30 mm of a temporal point.
 
     The rows are coordinates in the space that the maps and the effect span, which keeps every distance.
     """
-    import nibabel
-
     table = pd.read_csv(Path(data, "ixi70", "participants.tsv"), sep="\t")
-    paths = [next(Path(derivatives, name).rglob("*_label-GM_ravens.nii.gz")) for name in table.participant_id]
-    maps = np.array([nibabel.load(path).get_fdata(dtype=np.float32, caching="unchanged") for path in paths])
+    maps, places = read_maps(derivatives, table)
     mean = maps.mean(axis=0)
     inside = mean > 0.1 * mean.max() / 2
-    rows = maps[:, inside] / maps.sum(axis=(1, 2, 3), dtype=float)[:, None]
-    places = nibabel.affines.apply_affine(nibabel.load(paths[0]).affine, np.argwhere(inside))
-    pattern = -0.15 * rows.mean(axis=0) * (np.linalg.norm(places - (-45, -15, -10), axis=1) < 30)
+    rows = maps[:, inside].astype(float)
+    pattern = -0.15 * rows.mean(axis=0) * (np.linalg.norm(places[inside] - (-45, -15, -10), axis=1) < 30)
     spanning = np.vstack([rows, pattern])
     coordinates = np.linalg.cholesky(spanning @ spanning.T)
     return People(coordinates[:-1], table[["age", "sex"]].astype({"age": float}), coordinates[-1]), table
@@ -78,6 +87,9 @@ class Scenario:
     sites: bool = False
     families: str | None = None
     distinct_third: bool = False
+    target: str = "classes"
+    second_source: str | None = None
+    gaps: bool = False
 
     def sample(self, rng, effect=0.0, people=None):
         """A cohort whose second class has `effect` planted. Labels otherwise follow only the covariates."""
@@ -96,11 +108,34 @@ class Scenario:
             offsets = rng.normal(size=(3, rows.shape[1])) * rows.std(axis=0)
             rows = (rows - rows.mean(axis=0)) * np.array([0.8, 1, 1.3])[sites, None] + offsets[sites]
             liability += sites
-        labels = np.repeat(np.arange(len(self.sizes)), self.sizes)[liability.argsort().argsort()]
-        rows += np.outer(effect * (labels == 1) - 4 * self.distinct_third * (labels == 2), people.pattern)
-        features = TableSource(rows) if self.source == "table" else MapSource(rows)
-        target = Classes(labels, "ABC"[: len(self.sizes)], self.settings.get("rule", "largest"))
-        return Sample(features, target, covariates, sites, families)
+        target, signal = self._target(rng, liability, noise, sites)
+        rows += np.outer(effect * signal - 4 * self.distinct_third * (target.codes == 2), people.pattern)
+        if self.gaps:
+            rows[rng.random(rows.shape) < 0.2] = np.nan
+        sources = {"first": TableSource(rows) if self.source == "table" or self.gaps else MapSource(rows)}
+        if self.second_source:
+            present = (signal <= 0) | (rng.random(n) < 0.5) | (self.second_source == "complete")
+            sources["second"] = TableSource(
+                simulated_people(n, rng).rows[:, :20] + covariates.age.to_numpy()[:, None] / 20, present
+            )
+        return Sample(sources, target, covariates, sites, families)
+
+    def _target(self, rng, liability, noise, sites):
+        """The target, and what a planted effect follows."""
+        if self.target == "classes":
+            labels = np.repeat(np.arange(len(self.sizes)), self.sizes)[liability.argsort().argsort()]
+            return Classes(labels, "ABC"[: len(self.sizes)], self.settings.get("rule", "largest")), 1.0 * (
+                labels == 1
+            )
+        signal = noise / noise.std() / 2
+        if self.target == "number":
+            return Numbers.of(liability), signal
+        if self.target == "rating":  # 0 to 5, and mostly low
+            return Numbers.of(np.clip(np.round(liability / 1.5), 0, 5)), signal
+        # Older people also leave sooner.
+        event, leaving = np.exp(-liability / 2), rng.exponential(2 * np.exp((noise - liability) / 4))
+        times = np.minimum(event, leaving)
+        return Survival.of(times, event <= leaving, np.median(times), site_indices(sites, len(times))), signal
 
     def _risk(self, covariates):
         """Log odds: 2 for each SD of age or of the distance from the mean age, or 3 between the sexes."""
@@ -117,13 +152,14 @@ class Scenario:
         """Whether one cohort gives p <= 0.05. Stops as soon as it cannot."""
         sample = self.sample(np.random.default_rng(seed), effect, people)
         settings = LearningSettings(**self.settings, seed=seed)
-        folds = Folds.deal(sample.target.codes, settings, sample.sites, sample.families)
-        test = PermutationTest(sample, settings, folds)
+        test = PermutationTest(
+            sample, settings, deal_splits(len(sample), settings, sample.sites, sample.families)
+        )
         tested = int(self.distinct_third)  # the first pair, or else the whole
-        found = np.zeros(1 + PERMUTATIONS)  # the true labels first; those not yet run count as worse
-        for chunk in np.split(np.arange(len(found)), [4, 7, 12, 24] if settings.controls else [10]):
-            labels = [test.shufflers[tested].permutation(i - 1) if i else sample.target.codes for i in chunk]
-            found[chunk] = test.statistics(np.array(labels))[:, tested]
+        codes = np.vstack([sample.target.codes, test.shufflers[tested].permutations(range(PERMUTATIONS))])
+        found = np.full(len(codes), -np.inf)  # the true labels first; those not yet run count as worse
+        for chunk in np.split(np.arange(len(found)), [4, 7, 12, 24] if settings.controls else []):
+            (found[chunk],) = test.statistics([test.hypotheses[tested]], [codes[chunk]])
             if p_values(found[0], found[1:]) > 0.05:
                 return False
         return True
@@ -151,4 +187,19 @@ SCENARIOS = {
     "real maps, label depends on age": Scenario(source="maps"),
     "real maps, label depends on age, 70 people": Scenario((35, 35), source="maps"),
     "real maps, label depends on sex": Scenario(source="maps", depends_on="sex"),
+    "one winner, one split": Scenario(settings={"selection": "best", "repeats": 1}),
+    "5 cases among 33": Scenario((28, 5)),
+    "a fifth of the cells empty": Scenario(gaps=True),
+    "two sources": Scenario((25, 25), second_source="complete"),
+    "two sources, one lacking only in patients": Scenario((25, 25), second_source="lacking"),
+    "number at random": Scenario((50,), target="number", depends_on=None),
+    "number depends on age": Scenario((50,), target="number"),
+    "number depends on age, three sites": Scenario((60,), target="number", sites=True),
+    "number, two sources": Scenario((50,), target="number", second_source="lacking"),
+    "0 to 5 rating depends on age": Scenario((50,), target="rating"),
+    "real maps, number depends on age": Scenario((50,), source="maps", target="number"),
+    "time at random": Scenario((50,), target="time", depends_on=None),
+    "time and censoring depend on age": Scenario((50,), target="time"),
+    "time depends on age, three sites": Scenario((60,), target="time", sites=True),
+    "time, twins": Scenario((48,), target="time", families="mixed"),
 }

@@ -1,75 +1,121 @@
 """How often the 95% intervals of a cross-validation hold the truth.
 
-python benchmarks/learning_coverage.py --cohorts 300
+python -m benchmarks.learning_coverage --cohorts 300
 
-The truth is what the final model, trained on the whole cohort, reaches on 1,000 new people. "Plain" is the
-same interval without the allowance for cross-validation. The last figure is for an external validation on
-as many new people as the cohort has.
+The truth is what the final model, trained on the whole cohort, reaches on 2,000 new people. Each cell gives
+the coverage of our interval, of the same without the allowance for cross-validation, and of an external
+validation on as many new people as the cohort has. The last column is for the paired test of the model
+against one with as much signal in other features, which should seldom find a difference.
 """
 
 import argparse
+import re
 
 import numpy as np
-from learning_cohorts import simulated_people
 
-from armsclf.learning import Classes, Folds, MapSource, Sample, build_model, performance
-from armsclf.learning.fitting import Fit
-from armsclf.learning.search import Search
+from armsclf.learning import Classes, MapSource, Numbers, Sample, Survival, cross_validate
+from armsclf.learning.cross_validation import Extras
+from armsclf.learning.performance.base import inflation_of, paired_gain
+from armsclf.learning.performance.classes import classes_performance
+from armsclf.learning.performance.numbers import numbers_performance
+from armsclf.learning.performance.survival import survival_performance
+from armsclf.learning.rivals import Rival
 from armsclf.settings.learning import LearningSettings
-from armsclf.stats.delong import auc_interval
+from benchmarks.learning_cohorts import simulated_people
 
-DESIGNS = [((17, 16), 0), ((17, 16), 2.5), ((25, 8), 2.5), ((35, 35), 0), ((35, 35), 1.5), ((35, 35), 4)]
-FIGURES = ("balanced_accuracy", "accuracy", "sensitivity", "specificity", "ppv", "npv")
-
-
-def draw(sizes, effect, rng):
-    labels = np.repeat([0, 1], sizes)
-    people = simulated_people(len(labels), rng)
-    rows = people.rows + np.outer(effect * labels, people.pattern)
-    return Sample(MapSource(rows), Classes(labels, "AB"), people.covariates)
-
-
-def estimates(labels, values, folds=None):
-    pair = performance(labels, values[:, 0] > 0, values, "AB", folds).pairs[0]
-    return [*(getattr(pair, name) for name in FIGURES), pair.auc]
+DESIGNS = [
+    *(((17, 16), effect) for effect in (0, 2.5)),
+    ((25, 8), 2.5),
+    *(((35, 35), effect) for effect in (0, 1.5, 4)),
+    *(((150, 150), effect) for effect in (0, 1)),
+    *(((23, 23, 24), effect) for effect in (0, 1.5)),
+    *((("number", 70), effect) for effect in (0, 1)),
+    *((("time", 70), effect) for effect in (0, 1)),
+]
+RATES = ("accuracy", "sensitivity", "specificity", "ppv", "npv", "auc")
 
 
-def one_cohort(sizes, effect, seed):
-    """Whether each interval covers: rows for ours, the plain one and the external one."""
-    rng, settings = np.random.default_rng(seed), LearningSettings(seed=seed)
-    sample = draw(sizes, effect, rng)
-    folds = Folds.deal(sample.target.codes, settings)
-    search, labels = Search(sample, settings, folds), sample.target.codes
-    values = search.cross_validate()[1][0].T
-    choice = search.candidates[search.choose([folds.everyone])[0, 0]]
-    model = build_model(sample, Fit.of(search, folds.everyone, choice))
+def draw(sizes, effect, rng, times=1):
+    """A sample, and the same people with other features of like worth."""
+    if sizes[0] in ("number", "time"):
+        signal = rng.normal(size=sizes[1] * times)
+        event, leaving = (
+            np.exp(-1.5 * signal) * rng.exponential(size=len(signal)),
+            rng.exponential(2, len(signal)),
+        )
+        survival = Survival.of(np.minimum(event, leaving), event <= leaving, 0.7)
+        target = Numbers.of(signal) if sizes[0] == "number" else survival
+    else:
+        signal = np.repeat(np.arange(len(sizes)), np.multiply(sizes, times))
+        target = Classes(signal, "ABC"[: len(sizes)])
+    cohorts = (simulated_people(len(signal), rng) for _ in range(2))
+    return [
+        Sample({"x": MapSource(each.rows + np.outer(effect * signal, each.pattern))}, target, each.covariates)
+        for each in cohorts
+    ]
+
+
+def estimates(target, values, inflation=1):
+    if isinstance(target, Numbers):
+        found = numbers_performance(target, values, inflation)
+        return {"mae": found.mae, "r2": found.r2}
+    if isinstance(target, Survival):
+        found = survival_performance(target, values, values[0], inflation)
+        return {"c_index": found.c_index, "auc": found.auc}
+    found = classes_performance(target, values, values, inflation=inflation)
+    return {"balanced_accuracy": found.balanced_accuracy} | {
+        name: getattr(found.pairs[0], name) for name in RATES
+    }
+
+
+def one_cohort(sizes, effect, seed, options):
+    rng = np.random.default_rng(seed)
+    sample, twin = draw(sizes, effect, rng)
+    cv = cross_validate(
+        sample, LearningSettings(seed=seed, **options), Extras(False, rivals={"twin": Rival(twin)})
+    )
+    model, inflation = cv.model(), inflation_of(cv.folds)
 
     def on_new_people(times):
-        new = draw(np.multiply(sizes, times), effect, rng)
-        return estimates(new.target.codes, model.decision_values(new.source.matrix, new.covariates))
+        new = draw(sizes, effect, rng, times)[0]
+        return estimates(new.target, model.values({"x": new.sources["x"].matrix}, new.covariates))
 
-    ours, plain = estimates(labels, values, folds), estimates(labels, values)
-    plain[-1] = auc_interval(ours[-1].value, [np.bincount(labels[each.test]) for each in folds.holdouts])
-    truth = on_new_people(1000 // len(labels))
-    return [
-        [e.low <= t.value <= e.high if e and t else np.nan for e, t in zip(row, truth, strict=True)]
-        for row in (ours, plain, on_new_people(1))
-    ]
+    truths = on_new_people(2000 // len(sample))
+    kinds = (
+        estimates(sample.target, cv.scaled_values, inflation),
+        estimates(sample.target, cv.scaled_values),
+        on_new_people(1),
+    )
+    covered = {
+        name: [
+            each[name].low <= truth.value <= each[name].high if each[name] and truth else np.nan
+            for each in kinds
+        ]
+        for name, truth in truths.items()
+    }
+    gains = (paired_gain(sample.target, cv.values, cv.rivals["twin"], factor) for factor in (inflation, 1))
+    return covered | {"paired": [not gain.gain_p_value <= 0.05 for gain in gains]}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cohorts", type=int, default=300)
-    cohorts = parser.parse_args().cohorts
-    seeds = range(1000, 1000 + cohorts)  # the allowance was set on seeds below 1000
-    print(
-        f"Coverage in %: ours / plain / external. Standard error {100 * (0.95 * 0.05 / cohorts) ** 0.5:.1f}."
+    parser.add_argument(
+        "--first-seed", type=int, default=1000, help="the allowance was set on seeds below 1000"
     )
-    print(f"{'classes, effect':18}", *(f"{name:18}" for name in (*FIGURES, "auc")))
-    for sizes, effect in DESIGNS:
-        coverage = 100 * np.nanmean([one_cohort(sizes, effect, seed) for seed in seeds], axis=0)
-        cells = ["{:.0f} / {:.0f} / {:.0f}".format(*column) for column in coverage.T]
-        print(*(f"{cell:18}" for cell in (f"{sizes}, {effect}", *cells)), flush=True)
+    parser.add_argument("--paper", action="store_true", help="one winner and one split")
+    parser.add_argument("--only", default="", help="a regular expression for the rows")
+    arguments = parser.parse_args()
+    options = {"selection": "best", "repeats": 1} if arguments.paper else {}
+    print(f"Coverage in %. Standard error {100 * (0.95 * 0.05 / arguments.cohorts) ** 0.5:.1f}.")
+    for sizes, effect in (design for design in DESIGNS if re.search(arguments.only, str(design))):
+        results = [
+            one_cohort(sizes, effect, arguments.first_seed + seed, options)
+            for seed in range(arguments.cohorts)
+        ]
+        shares = {name: 100 * np.nanmean([each[name] for each in results], axis=0) for name in results[0]}
+        cells = (f"{name} {'/'.join(f'{share:.0f}' for share in row)}" for name, row in shares.items())
+        print(f"{sizes}, effect {effect}:", *cells, sep="  ", flush=True)
 
 
 if __name__ == "__main__":

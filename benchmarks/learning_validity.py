@@ -1,6 +1,6 @@
 """How often the permutation test gives p <= 0.05, with no effect and with a planted one.
 
-python benchmarks/learning_validity.py --null 1000 --planted 100 --derivatives OUT
+python -m benchmarks.learning_validity --null 1000 --planted 100 --derivatives OUT
 
 OUT holds the maps of ixi70. Rows on real data need ARMSCLF_TEST_DATA, and are left out without it.
 """
@@ -11,9 +11,8 @@ import re
 import time
 from functools import partial
 
-from learning_cohorts import SCENARIOS, real_maps, real_table
-
 from armsclf.learning import permutations
+from benchmarks.learning_cohorts import SCENARIOS, real_maps, real_table
 
 EFFECT = 2.5
 

@@ -1,21 +1,26 @@
 """Who is in the study: BIDS folders, manifests, tables and their images."""
 
 from armsclf.cohort.description import describe_groups
+from armsclf.cohort.draft import Failures, cohort_frame
 from armsclf.cohort.fingerprints import duplicate_images, image_fingerprint, is_among
 from armsclf.cohort.images import header_warnings, read_grid, read_map, read_volume
 from armsclf.cohort.loading import load_cohort, load_cohorts, notes_on_headers
-from armsclf.cohort.records import Cohort, Participant, Roster, Selection
-from armsclf.cohort.selection import cohort_frame, select, select_for_model
+from armsclf.cohort.records import Cohort, Participant, Roster, Selection, Volumes
+from armsclf.cohort.selection import Needs, select, select_for_model
 from armsclf.cohort.sites import Site, SiteRule, find_site
 from armsclf.cohort.tables.identifiers import id_key, match_ids
 from armsclf.cohort.tables.joining import read_people
 from armsclf.cohort.tables.people import People
 from armsclf.cohort.tables.reading import Table, read_table
 from armsclf.cohort.tables.sheets import read_edited_json, read_text
+from armsclf.cohort.targets import evident_yes
 from armsclf.cohort.variables import read_groups
+from armsclf.cohort.volumes import with_volumes
 
 __all__ = [
     "Cohort",
+    "Failures",
+    "Needs",
     "Participant",
     "People",
     "Roster",
@@ -23,9 +28,11 @@ __all__ = [
     "Site",
     "SiteRule",
     "Table",
+    "Volumes",
     "cohort_frame",
     "describe_groups",
     "duplicate_images",
+    "evident_yes",
     "find_site",
     "header_warnings",
     "id_key",
@@ -45,4 +52,5 @@ __all__ = [
     "read_volume",
     "select",
     "select_for_model",
+    "with_volumes",
 ]

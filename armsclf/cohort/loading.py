@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from armsclf.cohort.bids import IMAGE_SUFFIX, find_scans
@@ -21,6 +22,7 @@ from armsclf.cohort.tables.joining import (
 from armsclf.cohort.tables.people import People
 from armsclf.cohort.tables.reading import Table
 from armsclf.cohort.tables.rows import one_row_each, rows_of_session
+from armsclf.cohort.volumes import asks_for_volumes
 from armsclf.errors import InputError, Problems, ScanError, did_you_mean, listing
 from armsclf.settings.cohort import CohortSettings
 from armsclf.settings.run import RunSettings
@@ -71,17 +73,33 @@ def load_cohort(
     )
 
 
-def load_cohorts(path: Path, analyses: Sequence[RunSettings]) -> tuple[Cohort, list[Cohort]]:
-    """The cohort whose images are processed, and that of each analysis, whose --where may pick other rows."""
-    wishes = [(not each.features, each.where) for each in analyses]
-    loaded = {wish: load_cohort(path, analyses[0], *wish) for wish in dict.fromkeys(wishes)}
-    with_images = [cohort for cohort in loaded.values() if cohort.images]
+def has_images(cohort: Cohort) -> bool:
+    return any(one.image for one in cohort.participants)
+
+
+def load_cohorts(
+    path: Path, analyses: Sequence[RunSettings], volumes: Sequence[str] = ()
+) -> tuple[Cohort, list[Cohort]]:
+    """The cohort whose images are processed, and that of each analysis, whose --where may pick other rows.
+
+    An analysis of tables gets the images only if it names one of the `volumes` that are measured in them.
+    """
+    load = cache(partial(load_cohort, path, analyses[0]))
+
+    def cohort_of(settings: RunSettings) -> Cohort:
+        cohort = load(any(source.kind != "table" for source in settings.sources), settings.where)
+        if not cohort.images and asks_for_volumes(cohort.people, settings, volumes):
+            return scanned if has_images(scanned := load(True, settings.where)) else cohort
+        return cohort
+
+    cohorts = list(map(cohort_of, analyses))
+    with_images = [cohort for cohort in cohorts if cohort.images]
     if len({frozenset(cohort.participants) for cohort in with_images if cohort.images == "scans"}) > 1:
         raise InputError(
             f"The analyses' --where conditions pick different scans of one person from {path.name}. "
             "Run them one at a time with --name, each into a folder of its own."
         )
-    return (with_images or [loaded[wishes[0]]])[0], [loaded[wish] for wish in wishes]
+    return (with_images or cohorts)[0], cohorts
 
 
 def notes_on_headers(cohort: Cohort) -> list[str]:

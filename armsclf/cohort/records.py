@@ -1,8 +1,10 @@
 """What loading a cohort and selecting from it return."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import pandas as pd
 
@@ -10,7 +12,6 @@ from armsclf.cohort.sites import Site
 from armsclf.cohort.tables.people import People
 
 ImageKind = Literal["scans", "maps"]
-_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,23 @@ class Participant:
 
 
 @dataclass(frozen=True, eq=False)
+class Volumes:
+    """`table` is indexed by ID, and has no row while the images are still to be measured.
+
+    With `are_sums`, its columns are ready maps' regional sums, and otherwise the volumes of scans.
+    """
+
+    table: pd.DataFrame
+    are_sums: bool = False
+    without_skull: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
 class Cohort:
     """Everyone in the input, or those that `participant_label` names.
 
     `images` is None where only tables were read. `problems` block all work, and `table_problems` only
-    work that needs the tables.
+    work that needs the tables. `volumes` are those measured in the images, if they were added.
     """
 
     images: ImageKind | None
@@ -38,6 +51,12 @@ class Cohort:
     notes: tuple[str, ...]
     problems: tuple[str, ...]
     table_problems: tuple[str, ...]
+    volumes: Volumes | None = None
+
+    @property
+    def awaited(self) -> frozenset[str]:
+        """The columns that have no values until the images are measured."""
+        return self.people.measured if self.volumes and self.volumes.table.empty else frozenset()
 
     @property
     def files(self) -> list[Path]:
@@ -51,17 +70,26 @@ class Cohort:
 
 @dataclass(frozen=True, eq=False)
 class Roster:
-    """Some people, with all that a classifier needs apart from their maps. Frames are indexed by ID.
+    """Some people, with all that a model needs apart from their maps. Frames are indexed by ID.
 
-    Numeric covariates are float columns, and categorical ones string columns.
+    `outcomes` has the column `true` for a class or a number, or `event` and `time`. Numeric covariates are
+    float columns, and categorical ones string columns. `features` has each table source's columns, and
+    `present` says for each source who has it.
     """
 
     participants: tuple[Participant, ...]
-    labels: tuple[str | None, ...]
+    outcomes: pd.DataFrame
     covariates: pd.DataFrame
     site: tuple[str, ...] | None
     family: tuple[str, ...] | None
-    features: pd.DataFrame | None
+    features: Mapping[str, pd.DataFrame]
+    present: pd.DataFrame
+
+    @property
+    def labels(self) -> tuple[str | None, ...]:
+        """Each person's class, where the target is one of classes."""
+        true = self.outcomes.reindex(columns=["true"])["true"]
+        return tuple(label if isinstance(label, str) else None for label in true)
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -70,23 +98,22 @@ class Roster:
     def __len__(self) -> int:
         return len(self.participants)
 
-    def take(self, rows: list[int]) -> "Roster":
-        def some(items: tuple[_Item, ...]) -> tuple[_Item, ...]:
-            return tuple(items[row] for row in rows)
+    def features_of(self, source: str) -> pd.DataFrame:
+        """Of those who have the source."""
+        table, present = self.features[source], self.present[source]
+        return table if present.all() else table[present]
 
-        return Roster(
-            some(self.participants),
-            some(self.labels),
-            self.covariates.iloc[rows],
-            self.site and some(self.site),
-            self.family and some(self.family),
-            None if self.features is None else self.features.iloc[rows],
-        )
+    def families_of(self, source: str) -> list[str] | None:
+        """Likewise."""
+        return list(compress(self.family, self.present[source])) if self.family else None
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Who takes part in an analysis. If there are `problems`, only `frame` and the messages are complete."""
+    """Who takes part in an analysis. If there are `problems`, only `frame` and the messages are complete.
+
+    `classes` are empty unless the target is one of classes. `measured` are the volumes in use.
+    """
 
     frame: pd.DataFrame
     classes: tuple[str, ...]
@@ -96,6 +123,7 @@ class Selection:
     described: pd.DataFrame
     notes: tuple[str, ...]
     problems: tuple[str, ...]
+    measured: tuple[str, ...] = ()
     site: Site | None = None
     other_sites: tuple[Site, ...] = ()  # what else looks like a site, and is not allowed for
 

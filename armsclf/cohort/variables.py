@@ -1,84 +1,20 @@
-"""Reading the columns of an analysis: classes, covariates and features."""
+"""Reading the columns of an analysis: covariates, groups and features."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from armsclf.cohort.tables.cells import is_blank, name_key, spelling_key
+from armsclf.cohort.tables.cells import name_key, spelling_key
 from armsclf.cohort.tables.codes import MISSING_WORDS, Range
-from armsclf.cohort.tables.columns import Column
 from armsclf.cohort.tables.people import People
 from armsclf.cohort.tables.reading import ID_NAMES
-from armsclf.errors import InputError, Problems, listing
+from armsclf.errors import InputError, listing
 
 COUNTS_ROWS = "it counts the rows; give its full name if it is a measurement"
 
-_MOST_CLASSES = 20
 _NEVER_FEATURES = ID_NAMES | {"sessionid", "t1w", "map", "mask"}
 _WITHOUT_COVARIATE = "or choose other --covariates ('none' for none)"
-
-
-def read_classes(target: Column, typed: Sequence[str]) -> tuple[str, ...]:
-    """The classes that `typed` names, spelt as in the table."""
-    problems = Problems()
-    classes = []
-    for name in typed:
-        with problems.gathering():
-            classes.append(target.category(name, "--classes", decode=False, named=typed))
-    if len(set(classes)) < len(classes):
-        problems.add(f"--classes names a class twice: {listing(typed)}.")
-    problems.raise_if_any()
-    return tuple(classes)
-
-
-def check_classes(target: str, classes: Sequence[str], labels: Collection[str | None]) -> None:
-    if empty := [name for name in classes if name not in labels]:
-        raise InputError(
-            f"Nobody is left in class {listing(empty)} of column '{target}'. cohort.tsv says why."
-        )
-    if len(classes) < 2:
-        found = f"only the class '{classes[0]}'" if classes else "no label"
-        raise InputError(
-            f"The people to analyse have {found} in column '{target}'. A classifier needs two classes: "
-            "check --target, --classes and --where."
-        )
-    if len(classes) > _MOST_CLASSES:
-        raise InputError(
-            f"Column '{target}' has {len(classes)} values ({listing(classes, most=5)}), and the limit "
-            f"is {_MOST_CLASSES} classes. Choose a column of groups with --target, or some with --classes."
-        )
-
-
-def check_untyped_classes(people: People, target: str) -> None:
-    """Without --classes, a code must not become a class, nor a class be taken for a gap unnoticed."""
-    column = people.column(target)
-    gaps = {cell for cell, label in zip(column.cells, column.labels(), strict=True) if label is None}
-    if doubtful := sorted(cell for cell in gaps if not is_blank(cell)):
-        people.notes.append(
-            f"'{doubtful[0]}' in column '{target}' is read as missing. If it is a class, use --classes."
-        )
-    people.refuse_codes_as_categories(target)
-
-
-def as_model_classes(
-    target: Column, labels: set[str], classes: Sequence[str], notes: list[str]
-) -> dict[str, str]:
-    """Map each label that stands for one of a saved model's classes to that class."""
-    known = {}
-    for label in labels:
-        spellings = {spelling_key(label), spelling_key(target.decoded(label))}
-        alike = [label] if label in classes else [name for name in classes if spelling_key(name) in spellings]
-        if len(alike) == 1:
-            known[label] = alike[0]
-    if others := sorted(labels - known.keys()):
-        message = (
-            f"Column '{target.name}' has {listing(others)}, but the model's classes are {listing(classes)}."
-        )
-        if not known:
-            raise InputError(f"{message} Use the model's labels, or leave out --target.")
-        notes.append(f"{message} People with another label are scored, but do not count in the validation.")
-    return known
 
 
 def read_variable(people: People, name: str) -> pd.Series:
@@ -145,19 +81,17 @@ def read_model_covariate(
     return values
 
 
-def feature_names(
-    people: People, patterns: Sequence[str], roles: Mapping[str, str], notes: list[str]
-) -> list[str]:
+def feature_names(people: People, patterns: Sequence[str], roles: Mapping[str, str], flag: str) -> list[str]:
     """The columns that `patterns` match, less those with another of the `roles`, text, and row numbers."""
     role_by_key = {name_key(people.title(name)): role for name, role in roles.items() if people.find(name)}
     named = {people.find(pattern) for pattern in patterns}
     names, passed_over = [], []
     counters = people.row_counters
-    for name in people.matching(patterns, "--features"):
+    for name in people.matching(patterns, flag):
         title = people.title(name)
         role = role_by_key.get(name_key(title))
         if role and name in named:
-            raise InputError(f"--features names '{name}', which is {role}. A column can have only one role.")
+            raise InputError(f"{flag} names '{name}', which is {role}. A column can have only one role.")
         if name not in named and not role:
             if name_key(name) in _NEVER_FEATURES or not people.is_numeric(name):
                 role = "not a measurement"
@@ -168,10 +102,10 @@ def feature_names(
         else:
             names.append(name)
     if not names:
-        raise InputError(f"--features matches no column that can be a feature, only {listing(passed_over)}.")
+        raise InputError(f"{flag} matches no column that can be a feature, only {listing(passed_over)}.")
     if passed_over:
-        notes.append(
-            f"--features also matches these columns, which are not used as features: {listing(passed_over)}."
+        people.notes.append(
+            f"{flag} also matches these columns, which are not used as features: {listing(passed_over)}."
         )
     return names
 
@@ -180,17 +114,3 @@ def read_features(people: People, names: Sequence[str], ranges: Mapping[str, Ran
     if absent := [name for name in names if people.find(name) is None]:
         raise InputError(f"{people.source} lacks {len(absent)} of the model's features: {listing(absent)}.")
     return people.features(names, ranges)
-
-
-def refuse_recoded_target(
-    features: pd.DataFrame, labels: Sequence[str | None], exempt: Collection[object]
-) -> None:
-    """A pattern such as '*' easily takes in the diagnosis under another name, and then scores perfectly."""
-    by_class = features.groupby(np.array(labels, dtype=object))
-    lowest, highest = by_class.min(), by_class.max()
-    is_code = (lowest == highest).all() & (lowest.max() > lowest.min()) & (len(features) >= 3 * len(lowest))
-    if codes := [name for name in features.columns[is_code] if name not in exempt]:
-        raise InputError(
-            f"--features matches {listing(codes)}, which has one value in each class: it is the target under "
-            "another name. Narrow the pattern, or give the column's full name if it really is a measurement."
-        )

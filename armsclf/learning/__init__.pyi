@@ -1,34 +1,25 @@
 from .cross_validation import CrossValidation, cross_validate
-from .design import check_design
-from .estimator import ArmsClassifier
-from .fitting import Direction, Fit, back_project, build_model, fit_fold
-from .folds import Folds
-from .metrics import Performance, performance
+from .estimators import ArmsClassifier, ArmsRegressor, ArmsSurvival
 from .model import Model
 from .permutations import PermutationTest
 from .sample import Sample
-from .sources import MapSource, Source, TableSource
-from .targets.classes import Classes, class_pairs
+from .sources import MapSource, TableSource
+from .targets.classes import Classes
+from .targets.numbers import Numbers
+from .targets.survival import Survival
 
 __all__ = [
     "ArmsClassifier",
+    "ArmsRegressor",
+    "ArmsSurvival",
     "Classes",
     "CrossValidation",
-    "Direction",
-    "Fit",
-    "Folds",
     "MapSource",
     "Model",
-    "Performance",
+    "Numbers",
     "PermutationTest",
     "Sample",
-    "Source",
+    "Survival",
     "TableSource",
-    "back_project",
-    "build_model",
-    "check_design",
-    "class_pairs",
     "cross_validate",
-    "fit_fold",
-    "performance",
 ]

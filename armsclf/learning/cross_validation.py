@@ -1,192 +1,213 @@
-"""Nested cross-validation of the true labels, and the figures that stand beside it."""
+"""Nested cross-validation of the true outcomes, on every split, and what stands beside it."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from armsclf.arrays import Booleans, Floats, Integers
-from armsclf.learning.design import check_design
-from armsclf.learning.folds import Folds, Holdout
-from armsclf.learning.metrics import Performance, performance
+from armsclf.arrays import Booleans, Floats
+from armsclf.learning.candidates import Candidate
+from armsclf.learning.fitting import SourceFit, build_model, fit_sources
+from armsclf.learning.folds import Folds, deal_splits, final_holdout
+from armsclf.learning.model import Model
 from armsclf.learning.residuals import Coding
+from armsclf.learning.rivals import Rival, learning_curve
 from armsclf.learning.sample import Sample
-from armsclf.learning.search import Search
-from armsclf.learning.sources import TableSource
-from armsclf.learning.svm.grid import Candidate
+from armsclf.learning.search import Combination, Search
+from armsclf.learning.targets import Readout
 from armsclf.settings.learning import LearningSettings
 from armsclf.threads import one_thread
+
+_SPLITS_OF_THE_LEARNING_CURVE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One split's held-out results. Values have the shape (outputs, people)."""
+
+    folds: Folds
+    values: Floats
+    combinations: list[Combination]  # of each outer fold
+    inner: dict[str, Floats]  # each source's held-out candidates, which weigh those of the final model
+    candidate_values: Floats  # (candidates, outputs, people) of the first source, in the outer folds
+    rivals: dict[str, Floats]
+    # (folds, outputs, people): scaled values from a cross-validation of each training set
+    nested: Floats = field(default_factory=lambda: np.empty(0))
+    columns: dict[str, Floats] = field(default_factory=dict)  # of each training set's readout
+    curve: list[tuple[float, float]] = field(default_factory=list)
+
+    @property
+    def scales(self) -> Floats:
+        """Of the model that scored each person."""
+        return np.asarray(np.array([each.scales[0] for each in self.combinations])[self.folds.outer].T)
+
+    @property
+    def scaled_values(self) -> Floats:
+        return self.values / self.scales
 
 
 @dataclass(frozen=True, eq=False)
 class CrossValidation:
-    """Held-out results. Accuracies are balanced; a positive decision value means a pair's second class."""
+    """Held-out results, averaged over the splits. A positive decision value means a pair's second class."""
 
-    folds: Folds
-    predicted: Integers
-    decision_values: Floats  # (people, pairs)
-    scales: Floats  # (folds, pairs)
-    calibration: Floats  # (folds, people, pairs): scaled nested values, NaN for a fold's own people
-    unseen_levels: Booleans  # whose site or other level had no effect fitted in their training set
-    statistics: Floats  # what the permutations test: the accuracy of the whole, then of each pair
-    performance: Performance
-    choices: list[Candidate]
-    final_choice: Candidate
-    candidates: list[Candidate]
-    candidate_accuracies: Floats  # in the outer folds, so the best of them is no held-out figure
-    split_accuracies: Floats  # the first is the headline's
-    covariates_accuracy: float | None
+    sample: Sample
+    settings: LearningSettings
+    splits: list[Split]
 
     @property
-    def fold(self) -> Integers:
-        return self.folds.outer
+    def folds(self) -> list[Folds]:
+        return [split.folds for split in self.splits]
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.sample, self.settings, self.splits[0].folds)
+
+    @cached_property
+    def values(self) -> Floats:
+        """Of shape (outputs, people)."""
+        return _mean(split.values for split in self.splits)
 
     @property
     def scaled_values(self) -> Floats:
-        """Decision values on the scale of `calibration`, comparable between folds."""
-        return np.asarray(self.decision_values / self.scales[self.fold])
+        return self.values / _mean(split.scales for split in self.splits)
 
     @property
-    def n_candidates(self) -> int:
-        return len(self.candidates)
+    def columns(self) -> dict[str, Floats]:
+        """Probabilities and the like, each calibrated within its training set."""
+        return {name: _mean(split.columns[name] for split in self.splits) for name in self.splits[0].columns}
 
     @property
-    def n_training_sets(self) -> int:
-        """The distinct training sets on which one search fits every candidate."""
-        return len(self.folds.inner_training_sets)
+    def rivals(self) -> dict[str, Floats]:
+        return {name: _mean(split.rivals[name] for split in self.splits) for name in self.splits[0].rivals}
 
     @property
-    def peak(self) -> tuple[Candidate, float]:
-        """The 2009 paper's figure: the best candidate, picked with the test people's labels."""
-        best = int(self.candidate_accuracies.argmax())
-        return self.candidates[best], float(self.candidate_accuracies[best])
+    def statistics(self) -> Floats:
+        """What the permutations test: one for each of the target's hypotheses."""
+        target = self.sample.target
+        hypotheses = target.hypotheses(outputs_are_independent=False)
+        return np.concatenate([each.statistic(self.values[None], target.codes[None]) for each in hypotheses])
 
     @property
-    def accuracy_by_components(self) -> dict[int | None, float]:
-        """The peak for each number of components."""
-        peaks: dict[int | None, float] = {}
-        for candidate, accuracy in zip(self.candidates, self.candidate_accuracies.tolist(), strict=True):
-            peaks[candidate.components] = max(accuracy, peaks.get(candidate.components, 0))
-        return peaks
+    def candidate_scores(self) -> Floats:
+        """Each of the first source's candidates alone. The best of these has seen the test people."""
+        target, values = self.sample.target, _mean(split.candidate_values for split in self.splits)
+        return np.round(target.score(values[:, None], target.codes[None])[:, 0], 11)
+
+    @cached_property
+    def final(self) -> Combination:
+        """That of the model trained on everyone."""
+        inner = {
+            name: np.concatenate([split.inner[name] for split in self.splits], axis=3)
+            for name in self.sample.sources
+        }
+        with one_thread():
+            return self.search.combine(final_holdout(self.folds), inner)
+
+    @property
+    def readout(self) -> Readout:
+        """That of the final model, from each split's held-out values on its scale."""
+        held_out = np.array([split.scaled_values for split in self.splits]) * self.final.scales.T
+        return self.sample.target.readout(held_out)
+
+    @property
+    def learning_curve(self) -> Floats:
+        """Of shape (splits, sizes, 2): the training sets' mean size, and the measure."""
+        return np.array([split.curve for split in self.splits if split.curve])
+
+    @cached_property
+    def fits(self) -> dict[str, SourceFit]:
+        """Each source's part of the final model."""
+        return fit_sources(self.search, np.ones(len(self.sample), bool), self.final)
+
+    def model(self) -> Model:
+        return build_model(self.search, self.fits, self.final, self.readout)
+
+    def heaviest(self, combination: Combination) -> tuple[str, Candidate]:
+        """The source with the most weight, and its candidate with the most."""
+        name = max(combination.blends, key=lambda name: combination.source_weights[name].mean())
+        weights = combination.blends[name].weights.mean(axis=(1, 2))
+        return name, self.search.sources[name].learner.candidates[int(weights.argmax())]
+
+    @property
+    def unseen_levels(self) -> Booleans:
+        """Whose site or other level had no effect fitted in one of their training sets."""
+        sample, unseen = self.sample, np.zeros(len(self.sample), bool)
+        for holdout in (holdout for folds in self.folds for holdout in folds.holdouts):
+            coding = Coding.fit(sample.columns, holdout.train & self.search.reference)
+            for flags in coding.unseen(sample.columns, len(sample)).values():
+                unseen |= flags & holdout.test
+        return unseen
+
+
+@dataclass(frozen=True, eq=False)
+class Extras:
+    """What to work out beside the held-out values. `rivals` are validated on the same folds."""
+
+    calibration: bool = True
+    learning_curve: bool = False
+    rivals: Mapping[str, Rival] = field(default_factory=dict)
+
+
+SplitMap = Callable[[Callable[[Folds], Split], list[Folds]], Iterable[Split]]
 
 
 def cross_validate(
-    sample: Sample,
-    settings: LearningSettings,
-    folds: Folds | None = None,
-    advance: Callable[[int], object] = lambda steps: None,
-    map_repeats: Callable[[Callable[[int], float], range], Iterable[float]] = map,
+    sample: Sample, settings: LearningSettings, extras: Extras | None = None, map_splits: SplitMap = map
 ) -> CrossValidation:
-    """Cross-validate the classifier. `advance` is told of each of its `n_steps`.
+    """`map_splits` may spread the splits over processes."""
+    splits = deal_splits(len(sample), settings, sample.sites, sample.families)
+    validate = partial(_validate, sample.portable(), settings, extras or Extras())
+    return CrossValidation(sample, settings, list(map_splits(validate, splits)))
 
-    `map_repeats` may spread the further splits over processes.
-    """
-    n_covariates = 0 if sample.covariates is None else sample.covariates.shape[1]
-    labels, classes = sample.target.codes, sample.target.names
-    design = labels, classes, settings, sample.sites, sample.families
-    check_design(*design, n_covariates, sample.source.shape[1])
-    folds = folds or Folds.deal(labels, settings, sample.sites, sample.families)
 
+def _validate(sample: Sample, settings: LearningSettings, extras: Extras, folds: Folds) -> Split:
     with one_thread():
         search = Search(sample, settings, folds)
-        chosen, values = search.cross_validate()
-        statistics = search.statistics(values)[0]
-        choices = [search.candidates[index] for index in chosen[:, 0]]
-        scales = _scales(search, folds.holdouts, choices)
-        unseen_levels = _unseen_levels(search)
-        outer_accuracies, final_accuracies = (
-            search.scores(each)[:, 0] for each in (folds.outer, folds.groups)
-        )
-        advance(1)
-
-        calibration = _calibration(search)
-        covariates_accuracy = _covariates_accuracy(sample, settings, folds)
-        split_accuracies = [float(statistics[0])]
-        advance(1)
-        portable = replace(sample, source=sample.source.portable())
-        for accuracy in map_repeats(
-            partial(_split_accuracy, portable, settings), range(1, n_steps(settings) - 1)
-        ):
-            split_accuracies.append(accuracy)
-            advance(1)
-
-    predicted = sample.target.decide(values[0]).astype(np.intp)
-    scaled = values[0].T / scales[folds.outer]
-    return CrossValidation(
-        folds=folds,
-        predicted=predicted,
-        decision_values=values[0].T,
-        scales=scales,
-        calibration=calibration,
-        unseen_levels=unseen_levels,
-        statistics=statistics,
-        performance=performance(labels, predicted, scaled, classes, folds),
-        choices=choices,
-        final_choice=search.candidates[final_accuracies.argmax()],
-        candidates=search.candidates,
-        candidate_accuracies=outer_accuracies,
-        split_accuracies=np.array(split_accuracies),
-        covariates_accuracy=covariates_accuracy,
-    )
+        values, rivals = _held_out(search, settings, folds, extras.rivals)
+        combinations = [search.combination(holdout) for holdout in folds.holdouts]
+        inner = {name: each.inner_values(final_holdout([folds])) for name, each in search.sources.items()}
+        split = Split(folds, values, combinations, inner, _candidate_values(search, folds), rivals)
+        if extras.calibration:
+            nested = np.vstack(
+                [search.held_out(folds.nested(holdout), scaled=True) for holdout in folds.holdouts]
+            )
+            split = replace(split, nested=nested, columns=_calibrated_columns(sample, split, nested))
+        if extras.learning_curve and folds.repeat < _SPLITS_OF_THE_LEARNING_CURVE:
+            split = replace(split, curve=learning_curve(search, folds, values))
+    return split
 
 
-def n_steps(settings: LearningSettings) -> int:
-    return 1 + (settings.repeats if settings.validation == "k-fold" else 1)
+def _held_out(
+    search: Search, settings: LearningSettings, folds: Folds, rivals: Mapping[str, Rival]
+) -> tuple[Floats, dict[str, Floats]]:
+    """The model's values and its rivals', fold by fold, while the components that they share are at hand."""
+    searches = {name: rival.search(search, settings, folds) for name, rival in rivals.items()}
+    values = np.zeros((search.target.n_outputs, len(search.sample)))
+    of_rivals: dict[str, Floats] = {name: np.zeros(values.shape) for name in rivals}
+    for holdout in folds.holdouts:
+        values += search.held_out([holdout])[0]
+        for name, rival in rivals.items():
+            of_rivals[name] += searches[name].held_out([holdout], rival.sources)[0]
+    return values, of_rivals
 
 
-def _split_accuracy(sample: Sample, settings: LearningSettings, repeat: int) -> float:
-    folds = Folds.deal(sample.target.codes, settings, sample.sites, sample.families, repeat)
-    return _accuracy(Search(sample, settings, folds))
+def _calibrated_columns(sample: Sample, split: Split, nested: Floats) -> dict[str, Floats]:
+    target, values, columns = sample.target, split.values, dict[str, Floats]()
+    for holdout, own, combination in zip(split.folds.holdouts, nested, split.combinations, strict=True):
+        readout = target.take(holdout.train).readout((own[:, holdout.train] * combination.scales.T)[None])
+        for name, column in readout.columns(values[:, holdout.test], target.take(holdout.test)).items():
+            columns.setdefault(name, np.empty(len(sample)))[holdout.test] = column
+    return columns
 
 
-def _accuracy(search: Search) -> float:
-    return float(search.statistics(search.cross_validate()[1])[0, 0])
+def _candidate_values(search: Search, folds: Folds) -> Floats:
+    source = next(iter(search.sources.values()))
+    parts = [source.candidate_values(holdout.train, holdout.test)[:, 0] for holdout in folds.holdouts]
+    return np.concatenate(parts, axis=2)[..., np.argsort(np.argsort(folds.outer, kind="stable"))]
 
 
-def _scales(search: Search, holdouts: list[Holdout], choices: list[Candidate]) -> Floats:
-    """Shape (holdouts, pairs). Holdouts with the same inner folds share a choice, and so a scale."""
-    distinct = {each.inner.tobytes(): (each, choice) for each, choice in zip(holdouts, choices, strict=True)}
-    scales = {key: search.scales(*arguments) for key, arguments in distinct.items()}
-    return np.array([scales[holdout.inner.tobytes()] for holdout in holdouts])
-
-
-def _unseen_levels(search: Search) -> Booleans:
-    sample = search.sample
-    unseen = np.zeros(len(sample), bool)
-    for holdout in search.folds.holdouts:
-        coding = Coding.fit(sample.columns, holdout.train & search.reference)
-        for flags in coding.unseen(sample.columns, len(sample)).values():
-            unseen |= flags & holdout.test
-    return unseen
-
-
-def _calibration(search: Search) -> Floats:
-    """For each outer fold, its training people's decision values from a nested cross-validation of them."""
-    folds, labels = search.folds, search.target.codes
-    nested = [folds.nested(holdout, labels, search.settings.seed) for holdout in folds.holdouts]
-    distinct = {each.inner.tobytes() + each.train.tobytes(): each for inside in nested for each in inside}
-    holdouts = list(distinct.values())
-    choices = [search.candidates[index] for index in search.choose(holdouts)[:, 0]]
-    scales = _scales(search, holdouts, choices)
-
-    values = {}
-    for key, each, choice, scale in zip(distinct, holdouts, choices, scales, strict=True):
-        values[key] = search.values(each.train, ~each.train, choice, labels[None])[0].T / scale
-    calibration = np.full((len(nested), len(labels), scales.shape[1]), np.nan)
-    for fold, inside in enumerate(nested):
-        for each in inside:
-            found = values[each.inner.tobytes() + each.train.tobytes()]
-            calibration[fold, each.test] = found[each.test[~each.train]]
-    return calibration
-
-
-def _covariates_accuracy(sample: Sample, settings: LearningSettings, folds: Folds) -> float | None:
-    """The same search on the same folds, with the covariates and the site as its only features."""
-    if not sample.columns:
-        return None
-    coded = Coding.fit(sample.columns, np.ones(len(sample), bool)).encode(sample.columns, len(sample))
-    alone = Sample(TableSource(coded), sample.target)
-    return _accuracy(
-        Search(alone, settings.model_copy(update={"components": "none", "controls": None}), folds)
-    )
+def _mean(arrays: Iterable[Floats]) -> Floats:
+    """Summed in order, as the permutations sum them."""
+    parts = list(arrays)
+    return np.asarray(sum(parts) / len(parts))

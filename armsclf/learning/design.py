@@ -1,16 +1,18 @@
-"""Refuse a design that cannot work, from the labels alone and before any map is read."""
+"""Refuse a design that cannot work, from the outcomes alone and before any map is read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from math import ceil
 
 import numpy as np
 
-from armsclf.arrays import Integers
 from armsclf.errors import InputError, did_you_mean, listing
-from armsclf.learning.folds import Folds
+from armsclf.learning.folds import Folds, deal_splits
 from armsclf.learning.pca import most_components
 from armsclf.learning.residuals import Names
-from armsclf.learning.targets.classes import class_pairs
+from armsclf.learning.targets import Target
+from armsclf.learning.targets.classes import Classes
+from armsclf.learning.targets.numbers import Numbers
+from armsclf.learning.targets.survival import Survival
 from armsclf.settings.learning import LearningSettings
 
 MOST_PEOPLE = 10_000
@@ -19,8 +21,7 @@ _FEWEST_FOLDS = 3
 
 
 def check_design(
-    labels: Integers,
-    classes: Sequence[str],
+    target: Target,
     settings: LearningSettings,
     sites: Names | None = None,
     families: Names | None = None,
@@ -28,31 +29,51 @@ def check_design(
     n_features: int | None = None,
 ) -> None:
     """Raise an `InputError` with every problem of the design. `n_covariates` does not count the site."""
-    labels = np.asarray(labels, dtype=np.intp)
-    if len(classes) < 2 or len(labels) == 0:
+    n_people = len(target.codes)
+    if n_people == 0:
+        raise InputError("Nobody has an outcome to learn from. Check --target.")
+    if n_people > MOST_PEOPLE:
         raise InputError(
-            f"A classifier needs people of two classes or more; there are {len(labels)} people, and the "
-            f"classes are: {listing(classes) or 'none'}. Check --target and --classes."
-        )
-    if len(labels) > MOST_PEOPLE:
-        raise InputError(
-            f"There are {len(labels):,} people, and an analysis takes at most {MOST_PEOPLE:,}. "
+            f"There are {n_people:,} people, and an analysis takes at most {MOST_PEOPLE:,}. "
             "Choose fewer with --where, and score the rest with armsclf predict."
         )
-    folds = Folds.deal(labels, settings, sites, families)
-    problems = [
-        *_class_problems(labels, classes, settings, folds),
-        *_control_problems(labels, classes, settings, n_covariates),
-        *_site_problems(labels, classes, settings, folds, sites),
-        *_size_problems(settings, folds, n_covariates + (sites is not None), n_features),
-    ]
+    (folds,) = deal_splits(n_people, settings.model_copy(update={"repeats": 1}), sites, families)
+    if isinstance(target, Classes):
+        problems = [
+            *_class_problems(target, settings, folds),
+            *_control_problems(target, settings, n_covariates),
+            *_classes_by_site(target, settings, folds, sites),
+        ]
+    else:
+        problems = [*_outcome_problems(target, settings, folds)]
+    problems += _site_problems(settings, folds)
+    problems += _size_problems(settings, folds, n_covariates + (sites is not None), n_features)
     if problems:
         raise InputError(*problems)
 
 
-def _class_problems(
-    labels: Integers, classes: Sequence[str], settings: LearningSettings, folds: Folds
-) -> Iterator[str]:
+def _outcome_problems(target: Target, settings: LearningSettings, folds: Folds) -> Iterator[str]:
+    if settings.controls is not None:
+        yield "--controls names a class, and this target has none. Leave it out."
+    if (count := folds.families.max() + 1) < 2 * settings.folds:
+        yield f"{settings.folds} folds need {2 * settings.folds} people or families, and there are {count}."
+    if isinstance(target, Numbers) and np.ptp(target.true) == 0:
+        yield "Everyone has the same value of the target. Choose another with --target."
+    if isinstance(target, Survival):
+        times, events = target.true
+        if events.sum() < settings.folds:
+            yield f"{settings.folds} folds need {settings.folds} events, and there are {events.sum()}."
+        elif not times[events].min() <= target.horizon <= times.max():
+            yield (
+                f"--horizon {target.horizon:g} must lie between the first event, {times[events].min():g}, "
+                f"and the longest follow-up, {times.max():g}. Give it in the units of --follow-up."
+            )
+
+
+def _class_problems(target: Classes, settings: LearningSettings, folds: Folds) -> Iterator[str]:
+    labels, classes = target.codes, target.names
+    if len(classes) < 2:
+        yield f"A classifier needs two classes or more, and has only {listing(classes)}. Check --classes."
     sizes = [len(np.unique(folds.families[labels == label])) for label in range(len(classes))]
     small = [
         f"'{name}' has {size}" for name, size in zip(classes, sizes, strict=True) if size < settings.folds
@@ -66,9 +87,8 @@ def _class_problems(
         )
 
 
-def _control_problems(
-    labels: Integers, classes: Sequence[str], settings: LearningSettings, n_covariates: int
-) -> Iterator[str]:
+def _control_problems(target: Classes, settings: LearningSettings, n_covariates: int) -> Iterator[str]:
+    labels, classes = target.codes, target.names
     if settings.controls is None:
         return
     if settings.controls not in classes:
@@ -86,25 +106,23 @@ def _control_problems(
         )
 
 
-def _site_problems(
-    labels: Integers, classes: Sequence[str], settings: LearningSettings, folds: Folds, sites: Names | None
+def _classes_by_site(
+    target: Classes, settings: LearningSettings, folds: Folds, sites: Names | None
 ) -> Iterator[str]:
-    by_site = settings.validation == "leave-one-site-out"
     if sites is None or folds.sites.max() == 0:
-        if by_site:
-            yield "Leave-one-site-out needs two sites or more. Name their column with --site."
         return
+    labels, classes = target.codes, target.names
     names = np.unique(np.array(list(sites), dtype=str))
     counts = np.zeros((len(classes), len(names)), int)
     np.add.at(counts, (labels, folds.sites), 1)
-    for first, second in class_pairs(len(classes)):
+    for first, second in target.pairs:
         if counts[first].any() and counts[second].any() and not (counts[first] * counts[second]).any():
             yield (
                 f"No site has people of both '{classes[first]}' and '{classes[second]}', so a difference "
                 "between them cannot be told from one between sites. Check --site, or choose classes "
                 "that share a site with --classes."
             )
-    if not by_site:
+    if settings.validation != "leave-one-site-out":
         return
     elsewhere = counts.sum(axis=1, keepdims=True) - counts
     for label, site in np.argwhere((elsewhere < settings.folds) & (counts > 0)):
@@ -112,6 +130,13 @@ def _site_problems(
             f"Without the site '{names[site]}', {elsewhere[label, site]} people of '{classes[label]}' are "
             f"left to train on, and {settings.folds} are needed. Use --validation k-fold."
         )
+
+
+def _site_problems(settings: LearningSettings, folds: Folds) -> Iterator[str]:
+    if settings.validation != "leave-one-site-out":
+        return
+    if folds.sites.max() == 0:
+        yield "Leave-one-site-out needs two sites or more. Name their column with --site."
     if len(set(zip(folds.families, folds.sites, strict=True))) > folds.families.max() + 1:
         yield (
             "Some families have members at several sites, so leaving a site out would train on relatives. "

@@ -1,25 +1,21 @@
-"""A fitted classifier in terms of its training people, and the way back from there to voxels."""
+"""A fitted model in terms of its training people, and the way back from there to voxels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from armsclf.arrays import Booleans, Floats
-from armsclf.learning.folds import Holdout
-from armsclf.learning.model import Model
+from armsclf.learning.candidates import Predictor
+from armsclf.learning.model import Model, SourceModel
 from armsclf.learning.pca import Components
-from armsclf.learning.sample import Sample
-from armsclf.learning.search import Search
+from armsclf.learning.search import Combination, Search
 from armsclf.learning.sources import Source
-from armsclf.learning.svm.grid import Candidate
-from armsclf.learning.svm.machines import Machines
-from armsclf.settings.learning import LearningSettings
+from armsclf.learning.targets import Readout
 from armsclf.threads import one_thread
 
-if TYPE_CHECKING:
-    from armsclf.learning.cross_validation import CrossValidation
+# Over this many features, rounding errors average out, and a model is stored in half the bits.
+_MANY_FEATURES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,81 +27,99 @@ class Direction:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """One training set's classifier, without any array as long as a map."""
+class SourceFit:
+    """One source's part of a training set's model, without any array as long as a map."""
 
     pca: Components
-    candidate: Candidate
-    machines: Machines
-    rule: str
+    predictor: Predictor
 
     @classmethod
-    def of(cls, search: Search, holdout: Holdout, candidate: Candidate) -> "Fit":
-        pca, scales = search.pca(holdout.train), search.scales(holdout, candidate)
-        machines = Machines.fit(pca, search.target.codes, len(search.target.names), candidate, scales)
-        return cls(pca, candidate, machines, search.target.rule)
+    def of(cls, search: Search, name: str, train: Booleans, combination: Combination) -> "SourceFit":
+        source = search.sources[name]
+        with one_thread():
+            return cls(source.pca(train), source.predictor(train, combination.blends[name]))
 
     @property
     def n_components(self) -> int:
-        return int(self.machines.support_scores.shape[1])
+        return max((len(machines.score_scales) for machines in self.predictor.machines), default=0)
 
-    def direction(self, scores: Floats) -> Direction:
-        """The difference between two residual maps whose scores differ by `scores`."""
-        unscaled = scores * self.pca.scales[: self.n_components]
+    @property
+    def axes(self) -> Floats:
+        """The model's axes among the components: those that its SVMs use, then its linear members."""
+        linear = self.predictor.linear if self.predictor.linear.any() else self.predictor.linear[:0]
+        width = len(self.pca.variances)
+        return np.vstack(
+            [np.eye(self.n_components, width), np.pad(linear, [(0, 0), (0, width - linear.shape[1])])]
+        )
+
+    @property
+    def patterns(self) -> list[Direction]:
         with one_thread():
-            weights = unscaled @ self.pca.component_weights(self.n_components)
-        return Direction(self.pca.train, weights)
+            return [
+                Direction(self.pca.train, weights) for weights in self.pca.weights(self.predictor.pattern)
+            ]
 
 
-def fit_fold(
-    sample: Sample, settings: LearningSettings, cv: "CrossValidation", fold: int | None = None
-) -> Fit:
-    """The classifier that scored an outer fold or, without `fold`, the final one, trained on everyone."""
-    with one_thread():
-        search = Search(sample, settings, cv.folds)
-        if fold is None:
-            return Fit.of(search, cv.folds.everyone, cv.final_choice)
-        return Fit.of(search, cv.folds.holdouts[fold], cv.choices[fold])
-
-
-def back_project(features: Source, directions: Sequence[Direction]) -> Floats:
+def back_project(source: Source, directions: Sequence[Direction]) -> Floats:
     """Directions as float32 rows of voxels, in one pass over the maps. A table's are in its SDs."""
-    weights = np.zeros((len(directions), features.shape[0]))
+    weights = np.zeros((len(directions), source.shape[0]))
     passes: dict[bytes | None, list[int]] = {}
+    is_shared = source.standardisation(source.present) is None
     for index, direction in enumerate(directions):
         weights[index, direction.train] = direction.weights
-        shared = features.standardisation(direction.train) is None
-        passes.setdefault(None if shared else direction.train.tobytes(), []).append(index)
+        passes.setdefault(None if is_shared else direction.train.tobytes(), []).append(index)
 
-    rows = np.empty((len(directions), features.shape[1]), np.float32)
+    rows = np.empty((len(directions), source.shape[1]), np.float32)
     with one_thread():
         for indices in passes.values():
-            for columns, block in features.blocks(directions[indices[0]].train):
+            for columns, block in source.blocks(directions[indices[0]].train):
                 rows[indices, columns] = weights[indices] @ block
     return rows
 
 
-def build_model(sample: Sample, fit: Fit) -> Model:
-    """Write a fit out in voxels, in one pass over the maps, so that it can score new people."""
-    pca, n_features = fit.pca, sample.source.shape[1]
-    regression = np.empty((len(pca.regression.estimator), n_features))
-    components = np.empty((fit.n_components, n_features), np.float32)
+def fit_sources(search: Search, train: Booleans, combination: Combination) -> dict[str, SourceFit]:
+    return {name: SourceFit.of(search, name, train, combination) for name in search.sources}
+
+
+def build_model(
+    search: Search, fits: dict[str, SourceFit], combination: Combination, readout: Readout
+) -> Model:
+    """Write the fits out in voxels, so that they can score new people."""
+    sources = {name: _source_model(search.sample.sources[name], fit) for name, fit in fits.items()}
+    parts = {"intercept": combination.intercept[0], "scales": combination.scales[0], "readout": readout}
+    return Model.model_validate({"sources": sources, **parts})
+
+
+def compact(n_features: int) -> tuple[type[np.floating], type[np.floating]]:
+    """The types in which a model stores maps, and unit vectors."""
+    return (np.float32, np.float16) if n_features > _MANY_FEATURES else (np.float64, np.float32)
+
+
+def _source_model(source: Source, fit: SourceFit) -> SourceModel:
+    regression, train, n_features, count = (
+        fit.pca.regression,
+        fit.pca.train,
+        source.shape[1],
+        fit.n_components,
+    )
+    of_maps, of_unit_vectors = compact(n_features)
     with one_thread():
-        weights = pca.component_weights(fit.n_components)
-        for columns, block in sample.source.blocks(pca.train):
-            rows = block if pca.train.all() else block[pca.train]
-            regression[:, columns] = pca.regression.estimator @ rows
-            components[:, columns] = weights @ rows
-    return Model(
-        classes=sample.target.names,
-        rule=fit.rule,
-        candidate=fit.candidate,
-        standardisation=sample.source.standardisation(pca.train),
-        coding=pca.regression.coding,
-        coded_mean=pca.regression.coded_mean,
-        centre=regression[0],
-        effects=regression[1:],
+        weights = fit.pca.weights(fit.axes)
+        effects = np.empty((len(regression.estimator), n_features), of_maps)
+        components = np.empty((count, n_features), of_unit_vectors)
+        linear = np.empty((len(weights) - count, n_features), np.float32)
+        for columns, block in source.blocks(train):
+            rows = block if train.all() else block[train]
+            effects[:, columns] = regression.estimator @ rows
+            components[:, columns], linear[:, columns] = np.split(weights @ rows, [count])
+    return SourceModel(
+        standardisation=source.standardisation(train),
+        coding=regression.coding,
+        coded_mean=regression.coded_mean,
+        centre=effects[0],
+        effects=effects[1:],
         components=components,
-        score_scales=pca.scales[: fit.n_components],
-        machines=fit.machines,
+        linear=linear,
+        machines=list(fit.predictor.machines),
+        offset=fit.predictor.offset,
     )

@@ -1,4 +1,4 @@
-"""Who is held out with whom, and who may swap labels with whom."""
+"""Who is held out with whom. Folds never depend on the outcomes, so every permutation shares them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,32 +8,42 @@ import numpy as np
 from armsclf.arrays import Booleans, Integers
 from armsclf.learning.residuals import Names
 from armsclf.settings.learning import LearningSettings
-from armsclf.stats.folds import deal, members
+from armsclf.stats.folds import deal_folds, members
 
 UNUSED = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """One fitted model. `inner` holds the inner folds that choose its settings, and UNUSED for the rest."""
+    """One fitted model. Each row of `inner` holds folds that weigh its candidates, or UNUSED."""
 
     train: Booleans
     test: Booleans
-    inner: Integers
+    inner: Integers  # (partitions, people)
 
+    @cached_property
+    def inner_splits(self) -> list[tuple[Booleans, Booleans]]:
+        """The training and the test set of each inner fold."""
+        return [
+            ((folds != UNUSED) & (folds != fold), folds == fold)
+            for folds in self.inner
+            for fold in np.unique(folds[folds != UNUSED])
+        ]
 
-def inner_splits(inner: Integers) -> list[tuple[Booleans, Booleans]]:
-    """The training and the test set of each inner fold."""
-    used = inner != UNUSED
-    return [(used & (inner != fold), inner == fold) for fold in np.unique(inner[used])]
+    @cached_property
+    def inner_people(self) -> Integers:
+        """The test people of one inner fold after another."""
+        return np.concatenate([np.flatnonzero(test) for _, test in self.inner_splits])
+
+    def trained_on(self, people: Booleans) -> "Holdout":
+        return Holdout(self.train & people, self.test, np.where(people, self.inner, UNUSED))
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Each person's outer fold, group, site and family, all as indices.
+    """One split: each person's outer fold, group, site and family, all as indices.
 
-    Groups are the stratified k-fold split, whatever the validation. They serve as inner folds, and labels
-    are permuted within them, so that every permutation has the same training sets and the same kernels.
+    Groups are the k-fold split, whatever the validation. They serve as inner folds.
     """
 
     validation: str
@@ -41,21 +51,8 @@ class Folds:
     groups: Integers
     sites: Integers
     families: Integers
-
-    @classmethod
-    def deal(
-        cls,
-        labels: Integers,
-        settings: LearningSettings,
-        sites: Names | None = None,
-        families: Names | None = None,
-        repeat: int = 0,
-    ) -> "Folds":
-        site, family = site_indices(sites, len(labels)), family_indices(families, len(labels))
-        rng = np.random.default_rng(np.random.SeedSequence(settings.seed, spawn_key=(0, repeat)))
-        groups = _deal(labels, site, family, settings.folds, rng)
-        outer = {"k-fold": groups, "leave-one-out": family, "leave-one-site-out": site}[settings.validation]
-        return cls(settings.validation, outer, groups, site, family)
+    seed: int = 0
+    repeat: int = 0
 
     @cached_property
     def holdouts(self) -> list[Holdout]:
@@ -64,50 +61,67 @@ class Folds:
             test = self.outer == fold
             # Leaving out one person's whole group lets everyone in it share a search.
             unused = self.groups == self.groups[test][0] if self.validation == "leave-one-out" else test
-            holdouts.append(Holdout(~test, test, np.where(unused, UNUSED, self.groups)))
+            holdouts.append(Holdout(~test, test, np.where(unused, UNUSED, self.groups)[None]))
         return holdouts
-
-    @property
-    def everyone(self) -> Holdout:
-        """The final model, which holds nobody out."""
-        return Holdout(np.ones(len(self.outer), bool), np.zeros(len(self.outer), bool), self.groups)
 
     @cached_property
     def inner_training_sets(self) -> list[Booleans]:
-        sets = (train for holdout in self.holdouts for train, _ in inner_splits(holdout.inner))
+        sets = (train for holdout in self.holdouts for train, _ in holdout.inner_splits)
         return list({train.tobytes(): train for train in sets}.values())
 
-    def nested(self, holdout: Holdout, labels: Integers, seed: int) -> list[Holdout]:
-        """A cross-validation of a holdout's training people, which sees no label of its test people."""
+    @property
+    def smallest_training_set(self) -> int:
+        """Of the inner folds. Every split has the same, since families are dealt by size."""
+        return min(int(train.sum()) for train in self.inner_training_sets)
+
+    def nested(self, holdout: Holdout) -> list[Holdout]:
+        """A cross-validation of a holdout's training people, which sees nothing of its test people."""
         nested = []
-        for train, test in inner_splits(holdout.inner):
+        for train, test in holdout.inner_splits:
             inner = np.where(train, holdout.inner, UNUSED)
-            if len(inner_splits(inner)) < 2:
-                rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(1,)))
-                inner[train] = _deal(labels[train], self.sites[train], self.families[train], 3, rng)
+            if train.any() and len(np.unique(inner[0, train])) < 2:
+                rng = _generator(self.seed, 1)
+                inner[0, train] = deal_folds(3, rng, self.families[train], sites=self.sites[train])
             nested.append(Holdout(train, test, inner))
-        used = holdout.inner != UNUSED
+        used = holdout.inner[0] != UNUSED
         if (rest := holdout.train & ~used).any():
             nested.append(Holdout(used, rest, holdout.inner))
         return nested
 
-    def blocks(self, labels: Integers, moving: Booleans) -> list[list[list[Integers]]]:
-        """What a permutation may swap: levels, each a list of blocks, each a list of like units of people.
+    def thinned(self, share: float) -> Booleans:
+        """Whole families that make up about this share of each group. Smaller shares lie within larger."""
+        families = members(self.families)
+        order = _generator(self.seed, 4, self.repeat).permutation(len(families))
+        kept, seen = np.zeros(len(self.groups), bool), np.zeros(self.groups.max() + 1)
+        room = share * np.bincount(self.groups)
+        for family in (families[index] for index in order):
+            group = self.groups[family[0]]
+            kept[family] = seen[group] + len(family) / 2 <= room[group]
+            seen[group] += len(family)
+        return kept
 
-        Whole families swap within a group, if their members match in site and in the labels that are not
-        `moving`. Relatives at one site also swap with each other.
-        """
-        kinds = self.sites * (labels.max() + 2) + np.where(moving, 0, labels + 1)
-        between: dict[tuple[int, ...], list[Integers]] = {}
-        within: dict[tuple[int, ...], list[Integers]] = {}
-        for family in members(self.families):
-            kin = family[np.argsort(kinds[family], kind="stable")]
-            if moving[kin].any():
-                between.setdefault((self.groups[kin[0]], *kinds[kin]), []).append(kin)
-            for person in kin[moving[kin]]:
-                within.setdefault((self.families[person], self.sites[person]), []).append(np.array([person]))
-        levels = [[block for block in level.values() if len(block) > 1] for level in (between, within)]
-        return [level for level in levels if level]
+
+def deal_splits(
+    n_people: int, settings: LearningSettings, sites: Names | None = None, families: Names | None = None
+) -> list[Folds]:
+    """Only k-fold validation has more than one split."""
+    site, family = site_indices(sites, n_people), family_indices(families, n_people)
+    splits = []
+    for repeat in range(settings.n_splits):
+        groups = deal_folds(settings.folds, _generator(settings.seed, 0, repeat), family, sites=site)
+        outer = {"k-fold": groups, "leave-one-out": family, "leave-one-site-out": site}[settings.validation]
+        splits.append(Folds(settings.validation, outer, groups, site, family, settings.seed, repeat))
+    return splits
+
+
+def final_holdout(splits: list[Folds]) -> Holdout:
+    """The final model holds nobody out, and the folds of every split weigh its candidates."""
+    everyone = np.ones(len(splits[0].groups), bool)
+    return Holdout(everyone, ~everyone, np.array([folds.groups for folds in splits]))
+
+
+def _generator(seed: int, *stream: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream))
 
 
 def site_indices(sites: Names | None, n_people: int) -> Integers:
@@ -125,19 +139,3 @@ def family_indices(families: Names | None, n_people: int) -> Integers:
         for person, name in enumerate([None] * n_people if families is None else families)
     ]
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
-
-
-def _deal(
-    labels: Integers, sites: Integers, families: Integers, n: int, rng: np.random.Generator
-) -> Integers:
-    """Like families are dealt alike, which makes permuting within groups exact.
-
-    The order of the classes plays no part.
-    """
-    seen: dict[tuple[int, ...], int] = {}
-
-    def turn(family: Integers) -> tuple[int, ...]:
-        classes = seen.setdefault(tuple(sorted(labels[family])), len(seen))
-        return -len(family), classes, *sorted(sites[family])
-
-    return deal(n, rng, turn, families, labels, sites)

@@ -1,34 +1,45 @@
-"""What the search needs of a learner, and which learner serves an analysis."""
+"""What the search needs of a learner, and which learner serves a target."""
 
 from typing import Protocol
 
 from armsclf.arrays import Floats, Integers
-from armsclf.learning.folds import Folds
+from armsclf.learning.candidates import Candidate, Predictor
+from armsclf.learning.linear import Cox, Ridge
 from armsclf.learning.pca import Components
-from armsclf.learning.sample import Sample
-from armsclf.learning.svm.grid import Candidate, SvmGrid
+from armsclf.learning.svm.grid import plan_grids
 from armsclf.learning.svm.learner import Svm
+from armsclf.learning.targets import Target
+from armsclf.learning.targets.classes import Classes
+from armsclf.learning.targets.survival import Survival
 from armsclf.settings.learning import LearningSettings
 
 
 class Learner(Protocol):
-    """Fits a grid of candidates to a batch of targets."""
+    """Fits a grid of candidates to a batch of `codes`, of shape (vectors, people)."""
 
     @property
     def candidates(self) -> list[Candidate]:
         """In the order in which they win ties."""
 
     @property
-    def most_components(self) -> int | None: ...
+    def priors(self) -> Floats:
+        """Each candidate's weight in an ensemble, before its merit counts."""
 
     def only(self, candidate: Candidate) -> "Learner":
-        """A learner of that one candidate, solved finely enough to report."""
+        """A learner of that one candidate."""
 
     def held_out(self, pca: Components, codes: Integers) -> Floats:
         """Fit on the training people. The others' values have the shape (candidates, vectors, outputs, n)."""
 
+    def fit(self, pca: Components, codes: Integers, factors: Floats, weights: Floats) -> Predictor:
+        """For one vector: the candidates' sum by `factors`, with their mean pattern by `weights`.
 
-def learner_for(sample: Sample, settings: LearningSettings, folds: Folds) -> Learner:
-    smallest = min((int(train.sum()) for train in folds.inner_training_sets), default=1)
-    grid = SvmGrid.plan(settings, smallest, len(sample.columns), sample.source.shape[1])
-    return Svm(grid, len(sample.target.names))
+        Both have the shape (candidates, outputs).
+        """
+
+
+def learner_for(target: Target, settings: LearningSettings, most_components: int) -> Learner:
+    if isinstance(target, Classes):
+        return Svm(plan_grids(settings, most_components), target)
+    count = settings.components if isinstance(settings.components, int) else None
+    return Cox(target, count) if isinstance(target, Survival) else Ridge(target, count)

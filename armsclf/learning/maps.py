@@ -1,6 +1,7 @@
 """From a grey-matter map to the row that a learner sees, and back."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -11,11 +12,16 @@ _FWHM_PER_SIGMA = 2.3548
 
 @dataclass(frozen=True, eq=False)
 class MapSpace:
-    """The maps' grid, the voxels of it that are used, and how much the maps are smoothed first."""
+    """The maps' grid, the voxels of it that are used, and how the maps are smoothed and scaled first."""
 
     grid: Grid
     mask: Booleans
     smoothing: float = 0
+    scaling: Literal["none", "global"] = "none"
+
+    def __post_init__(self) -> None:
+        if self.mask.dtype != bool or self.mask.shape != self.grid.shape or self.grid.affine.shape != (4, 4):
+            raise ValueError("The mask does not match its grid.")
 
     def volume(self, row: Floats) -> Volume:
         data = np.zeros(self.grid.shape, np.float32)
@@ -29,5 +35,5 @@ class MapSpace:
         return np.asarray((gaussian_filter(volume.data, sigma) if fwhm else volume.data)[self.mask])
 
     def features(self, volume: Volume) -> Floats:
-        """The map smoothed, masked, and divided by its grey-matter volume."""
-        return self.row(volume, self.smoothing) / np.float32(volume.total_ml)
+        row = self.row(volume, self.smoothing)
+        return row / np.float32(volume.total_ml) if self.scaling == "global" else row

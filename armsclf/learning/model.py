@@ -1,54 +1,86 @@
-"""A fitted classifier as plain arrays, which scores new people one at a time."""
+"""A fitted model as plain arrays, which scores new people one at a time."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from functools import cached_property
+from math import comb
+from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from pydantic import Field, model_validator
 
-from armsclf.arrays import Booleans, Floats, Integers
+from armsclf.arrays import Floats
 from armsclf.errors import InputError
 from armsclf.learning.residuals import Coding, Names, covariate_columns
-from armsclf.learning.svm.grid import Candidate
 from armsclf.learning.svm.machines import Machines
-from armsclf.learning.targets.classes import decide
+from armsclf.learning.targets.classes import ClassReadout
+from armsclf.learning.targets.numbers import NumberReadout
+from armsclf.learning.targets.survival import RiskReadout
+from armsclf.stats.records import Array, Record
 from armsclf.stats.standardising import standardise
 from armsclf.threads import one_thread
 
 if TYPE_CHECKING:
     import pandas as pd
 
-BATCH = 24
-_ARRAYS = ("coded_mean", "centre", "effects", "components", "score_scales")
-_MACHINE_ARRAYS = ("support_scores", "support_classes", "coefficients", "intercepts", "scales")
+AnyReadout = Annotated[ClassReadout | NumberReadout | RiskReadout, Field(discriminator="task")]
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
-    """Rows are scaled and masked maps, or a table's columns as given. No row's result depends on another."""
+class SourceModel(Record):
+    """One source's part of a model. Rows are masked maps, or a table's columns as given.
 
-    classes: tuple[str, ...]
-    rule: str
-    candidate: Candidate
-    standardisation: Floats | None  # (2, features): a table's means and SDs
+    A row's scores are its place on the components, followed by the linear members' value for each output.
+    """
+
+    standardisation: Array | None  # (2, features): a table's means and SDs
     coding: Coding
-    coded_mean: Floats  # (coded covariates,)
-    centre: Floats  # (features,) the training people's mean
-    effects: Floats  # (coded covariates, features)
-    components: Floats  # (components, features), orthonormal
-    score_scales: Floats  # (components,)
-    machines: Machines
+    coded_mean: Array  # (coded covariates,)
+    centre: Array  # (features,) the training people's mean
+    effects: Array  # (coded covariates, features)
+    components: Array  # (components, features), orthonormal
+    linear: Array  # (outputs, features), or no rows
+    machines: list[Machines]
+    offset: Array  # (outputs,)
+    shift: Array | None = None  # (features,) what another scanner adds, if the model is corrected for one
 
-    def residuals(
-        self, rows: Floats, covariates: "pd.DataFrame | None" = None, sites: Names | None = None
-    ) -> Floats:
-        """Rows less the centre and the covariates' effects. Without `sites`, everyone's site is unseen."""
-        coded = self.coding.encode(covariate_columns(covariates, sites), len(rows))
-        return self.less_effects(rows, coded - self.coded_mean)
+    @model_validator(mode="after")
+    def _shapes_agree(self) -> Self:
+        (n_features,), (n_outputs,), n_components = self.centre.shape, self.offset.shape, len(self.components)
+        agreeing = [
+            self.standardisation is None or self.standardisation.shape == (2, n_features),
+            self.effects.shape == (self.coding.width, n_features) == (len(self.coded_mean), n_features),
+            self.components.shape == (n_components, n_features),
+            self.linear.shape in ((0, n_features), (n_outputs, n_features)),
+            self.shift is None or self.shift.shape == (n_features,),
+            *(len(each.coefficients) == n_outputs for each in self.machines),
+            *(len(each.score_scales) <= n_components for each in self.machines),
+        ]
+        if not all(agreeing):
+            raise ValueError("the arrays of a source do not match")
+        return self
 
-    def less_effects(self, rows: Floats, coded: Floats) -> Floats:
-        """The same from covariates that are coded and centred."""
+    @cached_property
+    def axes(self) -> Floats:
+        """The rows that give the scores."""
+        return (
+            np.vstack([self.components, self.linear], dtype=np.float32)
+            if len(self.linear)
+            else self.components.astype(np.float32, copy=False)
+        )
+
+    def shifted(self, shift: Floats | None) -> "SourceModel":
+        """Made anew, since a copy would keep what is cached."""
+        return SourceModel(
+            **{name: getattr(self, name) for name in SourceModel.model_fields} | {"shift": shift}
+        )
+
+    def coded(self, covariates: "pd.DataFrame | None", sites: Names | None, n_people: int) -> Floats:
+        """The covariates, coded and centred. Without `sites`, everyone's site is unseen."""
+        return np.asarray(
+            self.coding.encode(covariate_columns(covariates, sites), n_people) - self.coded_mean
+        )
+
+    def residuals(self, rows: Floats, coded: Floats) -> Floats:
+        """Rows less the centre and the covariates' effects."""
         residuals: Floats = np.array(rows, dtype=np.float64, order="C")
         if residuals.ndim != 2 or residuals.shape[1] != len(self.centre):
             raise InputError(
@@ -63,93 +95,70 @@ class Model:
             residuals -= column[:, None] * effect
         return residuals
 
-    def usual_ranges(self, feature_names: Sequence[str]) -> dict[str, tuple[float, float]]:
-        """The training people's mean ± 3 SD, for each numeric covariate and each column of a table."""
-        columns = [] if self.standardisation is None else self.standardisation.T.tolist()
-        moments = self.coding.numeric | dict(zip(feature_names, columns, strict=True))
-        return {name: (mean - 3 * sd, mean + 3 * sd) for name, (mean, sd) in moments.items()}
+    def project(self, residuals: Floats) -> tuple[Floats, Floats]:
+        """Scores of shape (people, scores), less any shift, and the squared length beyond the components."""
+        scores = self._scores(residuals)
+        spanned = (scores[:, : len(self.components)] ** 2).sum(axis=1)
+        remainders = np.maximum(np.array([row @ row for row in residuals]) - spanned, 0)
+        return scores if self.shift is None else scores - self._shift_scores, remainders
 
-    def project(self, residuals: Floats) -> Floats:
-        """Scores of shape (people, components)."""
-        scores = np.empty((len(residuals), len(self.components)))
-        # Always a full batch, so that BLAS rounds a person's scores alike whoever else is scored.
-        batch = np.zeros((BATCH, len(self.centre)), np.float32)
-        with one_thread():
-            for start in range(0, len(residuals), BATCH):
-                rows = residuals[start : start + BATCH]
-                batch[: len(rows)] = rows
-                scores[start : start + BATCH] = (batch @ self.components.T)[: len(rows)]
-        return scores / self.score_scales
+    @cached_property
+    def _shift_scores(self) -> Floats:
+        return self._scores(np.atleast_2d(np.asarray(self.shift)))
 
-    def remainders(self, residuals: Floats, scores: Floats) -> Floats:
-        """Without PCA, the squared length that the training people do not span. With PCA it counts as 0."""
-        if self.candidate.components is not None:
-            return np.zeros(len(scores))
-        return np.asarray(np.maximum((residuals**2).sum(axis=1) - (scores**2).sum(axis=1), 0))
+    def _scores(self, residuals: Floats) -> Floats:
+        """One person at a time, so that not even rounding depends on who else is scored."""
+        return np.array([self.axes @ row.astype(np.float32) for row in residuals], float).reshape(
+            -1, len(self.axes)
+        )
 
-    def values_of(self, residuals: Floats) -> Floats:
-        """Decision values of shape (people, pairs) from residuals, which the caller may have shifted."""
-        scores = self.project(residuals)
-        with one_thread():
-            return self.machines.decision_values(scores, self.remainders(residuals, scores))
+    def values(self, scores: Floats, remainders: Floats) -> Floats:
+        """Of shape (outputs, people)."""
+        values = np.tile(self.offset, (len(scores), 1))
+        if len(self.linear):
+            values += scores[:, len(self.components) :]
+        for person, row in enumerate(scores):
+            for machines in self.machines:
+                values[person] += machines.values(row, remainders[person])
+        return values.T
 
-    def decide(self, decision_values: Floats) -> Integers:
-        return decide(decision_values.T, len(self.classes), self.rule).astype(np.intp)
 
-    def scores(
-        self, rows: Floats, covariates: "pd.DataFrame | None" = None, sites: Names | None = None
-    ) -> Floats:
-        return self.project(self.residuals(rows, covariates, sites))
+class Model(Record):
+    """Its value is the intercept plus the part of each source that a person has.
 
-    def decision_values(
-        self, rows: Floats, covariates: "pd.DataFrame | None" = None, sites: Names | None = None
-    ) -> Floats:
-        """Shape (people, pairs); positive means a pair's second class."""
-        return self.values_of(self.residuals(rows, covariates, sites))
+    No person's result depends on another's. A value over its output's scale is comparable between models.
+    """
 
-    def predict(
-        self, rows: Floats, covariates: "pd.DataFrame | None" = None, sites: Names | None = None
-    ) -> Integers:
-        """Indices into `classes`."""
-        return self.decide(self.decision_values(rows, covariates, sites))
+    sources: dict[str, SourceModel]
+    intercept: Array  # (outputs,)
+    scales: Array  # likewise
+    readout: AnyReadout
 
-    def unseen_levels(
-        self, covariates: "pd.DataFrame | None" = None, sites: Names | None = None
-    ) -> dict[str, Booleans]:
-        """For each categorical covariate and for SITE, who gets the mean effect for want of their own."""
-        columns = covariate_columns(covariates, sites)
-        return self.coding.unseen(columns, max(map(len, columns.values()), default=0))
-
-    def to_parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        """Values for JSON, and named arrays."""
-        description = {
-            "classes": list(self.classes),
-            "rule": self.rule,
-            "candidate": asdict(self.candidate),
-            "coding": asdict(self.coding),
-            "squared_distance": self.machines.squared_distance,
+    @model_validator(mode="after")
+    def _outputs_agree(self) -> Self:
+        n_outputs = comb(len(self.readout.classes), 2) if isinstance(self.readout, ClassReadout) else 1
+        shapes = {
+            self.intercept.shape,
+            self.scales.shape,
+            *(each.offset.shape for each in self.sources.values()),
         }
-        arrays = {name: getattr(self, name) for name in _ARRAYS}
-        arrays |= {name: getattr(self.machines, name) for name in _MACHINE_ARRAYS}
-        if self.standardisation is not None:
-            arrays["standardisation"] = self.standardisation
-        return description, arrays
+        if shapes != {(n_outputs,)} or not self.sources or (self.scales <= 0).any():
+            raise ValueError("the outputs do not match the target")
+        return self
 
-    @classmethod
-    def from_parts(cls, description: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "Model":
-        candidate = Candidate(**description["candidate"])
-        machines = Machines(
-            n_classes=len(description["classes"]),
-            gamma=candidate.gamma,
-            squared_distance=description["squared_distance"],
-            **{name: arrays[name] for name in _MACHINE_ARRAYS},
+    def without_shift(self) -> "Model":
+        return self.model_copy(
+            update={"sources": {name: each.shifted(None) for name, each in self.sources.items()}}
         )
-        return cls(
-            classes=tuple(description["classes"]),
-            rule=description["rule"],
-            candidate=candidate,
-            standardisation=arrays.get("standardisation"),
-            coding=Coding(**description["coding"]),
-            machines=machines,
-            **{name: arrays[name] for name in _ARRAYS},
-        )
+
+    def values(
+        self, rows: Mapping[str, Floats], covariates: "pd.DataFrame | None" = None, sites: Names | None = None
+    ) -> Floats:
+        """Of shape (outputs, people), for people who all have the sources of `rows`."""
+        parts = []
+        with one_thread():
+            for name, own in rows.items():
+                source = self.sources[name]
+                residuals = source.residuals(own, source.coded(covariates, sites, len(own)))
+                parts.append(source.values(*source.project(residuals)))
+        return np.asarray(sum(parts) + self.intercept[:, None])

@@ -1,4 +1,4 @@
-"""What separates two classes: the mean difference between their nearest support vectors."""
+"""What a model relies on, as a map or as a weight for each column."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from nibabel.affines import apply_affine
 from scipy import ndimage
-from scipy.spatial.distance import cdist
 
 from armsclf.arrays import Floats, Volume
 from armsclf.imaging.naming import Atlas
-from armsclf.learning import Fit, Source, back_project
+from armsclf.learning.fitting import SourceFit, back_project
+from armsclf.learning.sources import Source
 
 PATTERN_FWHM_MM = 8.0
 CLUSTER_THRESHOLD = 0.5
@@ -22,36 +22,27 @@ _CLUSTER_COLUMNS = ["sign", "size_ml", "peak", "x", "y", "z", "consistency", "re
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
-    """For each feature: a weight in [-1, 1], positive where the pair's second class has less, and the
-    share of folds whose own pattern has the same sign."""
+    """For each feature: a weight in [-1, 1], and the share of folds whose own pattern has the same sign.
+
+    Positive means less in a pair's second class, or with a higher number or risk.
+    """
 
     weights: Floats
     consistency: Floats
 
 
-def support_vector_difference(first: Floats, second: Floats) -> Floats:
-    """Pair each support vector (rows of scores) with the nearest of the other class, and average."""
-    distances = cdist(first, second)
-    differences = np.vstack(
-        [first - second[distances.argmin(axis=1)], first[distances.argmin(axis=0)] - second]
-    )
-    return np.asarray(differences.mean(axis=0))
-
-
-def pair_patterns(
-    features: Source, final: Fit, folds: Sequence[Callable[[], Fit]], smooth: Callable[[Floats], Floats]
+def source_patterns(
+    source: Source,
+    final: SourceFit,
+    folds: Sequence[Callable[[], SourceFit]],
+    smooth: Callable[[Floats], Floats],
 ) -> list[Pattern]:
-    """The final model's pattern for each pair. `folds` make the fits that its signs are compared with."""
+    """The final model's pattern for each output. `folds` make the fits that its signs are compared with."""
 
-    def patterns_of(fits: Sequence[Fit]) -> Floats:
-        """Shape (fits, pairs, features)."""
-        directions = [
-            fit.direction(support_vector_difference(*fit.machines.support_of(pair)))
-            for fit in fits
-            for pair in range(len(fit.machines.intercepts))
-        ]
-        smoothed = np.array([smooth(row) for row in back_project(features, directions)])
-        return smoothed.reshape(len(fits), -1, smoothed.shape[1])
+    def patterns_of(fits: Sequence[SourceFit]) -> Floats:
+        """Shape (fits, outputs, features)."""
+        rows = back_project(source, [direction for fit in fits for direction in fit.patterns])
+        return np.array([smooth(row) for row in rows]).reshape(len(fits), -1, source.shape[1])
 
     weights = patterns_of([final])[0]
     agreeing = np.zeros(weights.shape, np.float32)

@@ -1,17 +1,17 @@
 """The permutation test, as pure work that can be cut into chunks of any size."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from armsclf.arrays import Floats, Integers
 from armsclf.learning.folds import Folds
-from armsclf.learning.residuals import SITE, Coding
+from armsclf.learning.residuals import SITE, coded_covariates
 from armsclf.learning.sample import Sample
 from armsclf.learning.search import Search
+from armsclf.learning.targets import Hypothesis
 from armsclf.settings.learning import LearningSettings
-from armsclf.stats.permutations import LogLikelihood, Shuffler, equally_likely
+from armsclf.stats.permutations import LogLikelihood, Shuffler, equally_likely, exchangeable
 from armsclf.stats.standardising import mean_and_sd, standardise
 from armsclf.threads import one_thread
 
@@ -19,46 +19,58 @@ from armsclf.threads import one_thread
 class PermutationTest:
     """Tests that the features add nothing to the covariates. Small enough to send to other processes.
 
-    Each permutation repeats the whole search, once for each of the target's sets of movers.
+    Each permutation repeats the whole analysis, on every split, once for each of the target's hypotheses.
+    Outcomes move only between people of one site who have the same sources.
     """
 
-    def __init__(self, sample: Sample, settings: LearningSettings, folds: Folds) -> None:
-        self.sample = replace(sample, source=sample.source.portable())
-        self.settings, self.folds = settings, folds
-        codes = sample.target.codes
+    def __init__(self, sample: Sample, settings: LearningSettings, splits: list[Folds]) -> None:
+        self.sample, self.settings, self.splits = sample.portable(), settings, splits
+        self.hypotheses = sample.target.hypotheses(outputs_are_independent=settings.selection == "ensemble")
+        codes, families = sample.target.codes, splits[0].families
+        kinds = np.column_stack([splits[0].sites, *(source.present for source in sample.sources.values())])
+        strata = np.unique(kinds, axis=0, return_inverse=True)[1]
         with one_thread():
             likelihood = outcome_likelihood(sample)
         self.shufflers = [
-            Shuffler(codes, likelihood, folds.blocks(codes, who), settings.seed)
-            for who in sample.target.movers()
+            Shuffler(codes, likelihood, exchangeable(strata, families, each.movers, codes), settings.seed)
+            for each in self.hypotheses
         ]
 
     @property
     def chunk_size(self) -> int:
         """Permutations that share their kernels well and still finish in seconds."""
-        problems = len(self.shufflers) * self.sample.target.n_outputs
-        return int(np.clip(100_000 // (problems * len(self.sample)), 10, 100))
+        if self.settings.controls is not None:
+            return 10
+        problems = sum(each.target.n_outputs for each in self.hypotheses)
+        return int(np.clip(100_000 // (problems * len(self.sample)), 25, 500))
 
     def run(self, indices: Iterable[int]) -> Floats:
-        """The null statistics of these permutations, of shape (indices, statistics)."""
+        """The null statistics of these permutations, of shape (indices, hypotheses)."""
         indices = list(indices)
-        codes = np.array([each.permutation(index) for index in indices for each in self.shufflers])
-        found = self.statistics(codes).reshape(len(indices), len(self.shufflers), -1)
-        return found[:, 0] if len(self.shufflers) == 1 else found.diagonal(axis1=1, axis2=2)
+        codes = [shuffler.permutations(indices) for shuffler in self.shufflers]
+        return np.column_stack(self.statistics(self.hypotheses, codes))
 
-    def statistics(self, codes: Integers) -> Floats:
-        """The statistics that vectors of codes reach, of shape (vectors, statistics)."""
+    def statistics(self, hypotheses: Sequence[Hypothesis], codes: Sequence[Integers]) -> list[Floats]:
+        """What each hypothesis's vectors of codes reach, with values averaged over the splits."""
+        asked = list(zip(hypotheses, codes, strict=True))
+        totals = [np.zeros((len(rows), each.target.n_outputs, len(self.sample))) for each, rows in asked]
         with one_thread():
-            searches = Search.in_blocks(self.sample, self.settings, self.folds, codes)
-            return np.vstack([each.statistics(each.cross_validate()[1]) for each in searches])
+            for folds in self.splits:
+                for total, (each, rows) in zip(totals, asked, strict=True):
+                    searches = Search.in_blocks(self.sample, self.settings, folds, each.target, rows)
+                    total += np.vstack([search.held_out(folds.holdouts) for search in searches])
+        return [
+            each.statistic(total / len(self.splits), rows)
+            for total, (each, rows) in zip(totals, asked, strict=True)
+        ]
 
 
 def outcome_likelihood(sample: Sample, squares: bool = True) -> LogLikelihood:
     """Numbers also enter squared, since groups often differ in their range of ages as well as in the mean."""
     if not set(sample.columns) - {SITE}:  # outcomes move only within a site
         return equally_likely
-    coding = Coding.fit(sample.columns, np.ones(len(sample), bool))
-    coded = coding.encode(sample.columns, len(sample))
-    if squares:
-        coded = np.hstack([coded, coded[:, : len(coding.numeric)] ** 2])
-    return sample.target.log_likelihood(standardise(coded, mean_and_sd(coded)))
+    coded = coded_covariates(sample.columns, len(sample))
+    n_numeric = sum(column.dtype.kind == "f" for column in sample.columns.values()) if squares else 0
+    lacking = [~source.present for source in sample.sources.values() if not source.present.all()]
+    terms = np.column_stack([coded, coded[:, :n_numeric] ** 2, *lacking])
+    return sample.target.log_likelihood(standardise(terms, mean_and_sd(terms)))

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import FiniteFloat
 
 from armsclf.arrays import Booleans, Floats
 from armsclf.errors import InputError, listing
+from armsclf.stats.records import Record
 from armsclf.stats.standardising import mean_and_sd, standardise
 
 if TYPE_CHECKING:
@@ -25,24 +27,27 @@ Names = Sequence[Any] | NDArray[Any]
 
 
 def covariate_columns(covariates: "pd.DataFrame | None", sites: Names | None) -> Columns:
-    """Numbers as float64 and all else as text, with the sites as one more column of text."""
+    """Numbers as float64 and all else as text, with the sites as one more column of text.
+
+    A missing number is coded as the training set's mean.
+    """
     columns = {}
     for name, column in () if covariates is None else covariates.items():
-        unusable = column.isna() | column.isin([np.inf, -np.inf])
+        is_numeric = column.dtype.kind in "fiu"
+        unusable = column.isin([np.inf, -np.inf]) if is_numeric else column.isna()
         if unusable.any():
             rows = listing(column.index[unusable])
             raise InputError(f"The covariate '{name}' is missing for {rows}. Fill it in, or leave them out.")
-        columns[str(name)] = np.array(column.tolist(), dtype=float if column.dtype.kind in "fiu" else str)
+        columns[str(name)] = np.array(column.tolist(), dtype=float if is_numeric else str)
     if sites is not None:
         columns[SITE] = np.array(list(sites), dtype=str)
     return columns
 
 
-@dataclass(frozen=True)
-class Coding:
+class Coding(Record):
     """Each numeric covariate's mean and SD, and each categorical one's levels, the site among them."""
 
-    numeric: dict[str, list[float]]
+    numeric: dict[str, tuple[FiniteFloat, FiniteFloat]]
     levels: dict[str, list[str]]
 
     @classmethod
@@ -53,7 +58,11 @@ class Coding:
                 numeric[name] = mean_and_sd(column[people, None])[:, 0].tolist()
             else:
                 levels[name] = np.unique(column[people]).tolist()
-        return cls(numeric, levels)
+        return cls(numeric=numeric, levels=levels)
+
+    @property
+    def width(self) -> int:
+        return len(self.numeric) + sum(map(len, self.levels.values()))
 
     def encode(self, columns: Columns, n_people: int) -> Floats:
         """A column for each number, then each level. An unseen level gets the levels' mean effect."""
@@ -107,9 +116,12 @@ class Regression:
             estimator[1:, reference[train]] = np.linalg.pinv(centred, rcond=_COLLINEAR)
         return cls(train, coding, coded_mean, design, estimator)
 
+    def residuals(self, features: Floats) -> Floats:
+        return np.asarray(features - self.design @ (self.estimator @ features[self.train]))
+
     def residual_gram(self, gram: Floats) -> Floats:
         """The residuals' inner products from the features', both of shape (everyone, training people)."""
-        gram = gram - self.design @ (self.estimator @ gram[self.train])
+        gram = self.residuals(gram)
         return np.asarray(gram - (gram @ self.estimator.T) @ self.design[self.train].T)
 
     def explained_lengths(self, gram: Floats) -> Floats:
@@ -121,3 +133,8 @@ class Regression:
     def feature_weights(self, weights: Floats) -> Floats:
         """Weights on the training people's features that give what `weights` give on their residuals."""
         return np.asarray(weights - (weights @ self.design[self.train]) @ self.estimator)
+
+
+def coded_covariates(columns: Columns, n_people: int) -> Floats:
+    """Everyone's covariates as numbers: the numeric ones first, then a column for each level."""
+    return Coding.fit(columns, np.ones(n_people, bool)).encode(columns, n_people)

@@ -23,7 +23,7 @@ class Row(NamedTuple):
 
 
 class Matrix(Protocol):
-    """People by columns, read only as `matrix[:, start:stop]`, so that it can stay on disk."""
+    """People by columns, read only by two slices, so that it can stay on disk."""
 
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -35,28 +35,30 @@ class Source(Protocol):
     @property
     def shape(self) -> tuple[int, ...]: ...
 
+    @property
+    def present(self) -> Booleans:
+        """Who has this source. The others' rows are never used."""
+
     def standardisation(self, train: Booleans) -> Floats | None:
         """Each column's mean and SD in the training set, as two rows; None if columns stay as they are."""
 
-    def gram(self, train: Booleans) -> Floats:
-        """Inner products of everyone with the training people, in float64."""
-
-    def squared_lengths(self, train: Booleans) -> Floats:
-        """Each person's inner product with themselves."""
+    def gram(self, train: Booleans) -> tuple[Floats, Floats]:
+        """Inner products of everyone with the training people, and with themselves, in float64."""
 
     def blocks(self, train: Booleans) -> Iterator[tuple[slice, Floats]]:
         """Everyone's columns in float64, a block at a time."""
 
     def portable(self) -> "Source":
-        """A small copy for other processes, which has no `blocks`."""
+        """A small copy for other processes. It has `blocks` only if the columns are fewer than the people."""
 
 
 class MapSource:
-    """Scaled and masked maps. One pass over the voxels gives the Gram matrix of every training set."""
+    """Masked maps. One pass over the voxels gives the Gram matrix of every training set."""
 
-    def __init__(self, matrix: Matrix) -> None:
+    def __init__(self, matrix: Matrix, present: Booleans | None = None) -> None:
         self.matrix = matrix
         self.shape = tuple(matrix.shape)
+        self.present = np.ones(self.shape[0], bool) if present is None else present
 
     @cached_property
     def _gram(self) -> Floats:
@@ -72,11 +74,8 @@ class MapSource:
     def standardisation(self, train: Booleans) -> None:
         return None
 
-    def gram(self, train: Booleans) -> Floats:
-        return self._gram[:, train]
-
-    def squared_lengths(self, train: Booleans) -> Floats:
-        return np.diag(self._gram)
+    def gram(self, train: Booleans) -> tuple[Floats, Floats]:
+        return self._gram[:, train], self._gram.diagonal()
 
     def blocks(self, train: Booleans | None = None) -> Iterator[tuple[slice, Floats]]:
         width = max(1, _BLOCK_CELLS // self.shape[0])
@@ -85,7 +84,9 @@ class MapSource:
             yield columns, np.ascontiguousarray(self.matrix[:, columns], dtype=np.float64)
 
     def portable(self) -> "MapSource":
-        copy = MapSource(np.empty((self.shape[0], 0)))
+        if self.shape[1] < self.shape[0]:
+            return MapSource(self.matrix[:, :], self.present)
+        copy = MapSource(np.empty((self.shape[0], 0)), self.present)
         copy.shape, copy._gram = self.shape, self._gram
         return copy
 
@@ -93,21 +94,19 @@ class MapSource:
 class TableSource:
     """Columns in any units, standardised within each training set. An empty cell (NaN) takes its mean."""
 
-    def __init__(self, table: Floats) -> None:
+    def __init__(self, table: Floats, present: Booleans | None = None) -> None:
         self.table = np.ascontiguousarray(table, dtype=np.float64)
         self.shape = self.table.shape
+        self.present = np.ones(self.shape[0], bool) if present is None else present
         if np.isinf(self.table).any():
             raise InputError("The features hold infinite values. Correct those cells or leave them empty.")
 
     def standardisation(self, train: Booleans) -> Floats:
         return mean_and_sd(self.table[train])
 
-    def gram(self, train: Booleans) -> Floats:
+    def gram(self, train: Booleans) -> tuple[Floats, Floats]:
         columns = standardise(self.table, self.standardisation(train))
-        return columns @ columns[train].T
-
-    def squared_lengths(self, train: Booleans) -> Floats:
-        return np.asarray((standardise(self.table, self.standardisation(train)) ** 2).sum(axis=1))
+        return columns @ columns[train].T, np.einsum("ij,ij->i", columns, columns)
 
     def blocks(self, train: Booleans) -> Iterator[tuple[slice, Floats]]:
         yield slice(None), standardise(self.table, self.standardisation(train))

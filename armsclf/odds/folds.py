@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from armsclf.arrays import Booleans, Integers
-from armsclf.stats.folds import comparable_folds, deal
+from armsclf.stats import folds
+from armsclf.stats.folds import comparable_folds
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +42,5 @@ def deal_folds(
 
     People who have a fold in `dealt` keep it, and their relatives join them.
     """
-
-    def most_events_first(family: Integers) -> tuple[int, ...]:
-        return -events[family].sum(), -len(family)
-
     families = np.arange(len(events)) if families is None else families
-    rng = np.random.default_rng(seed)
-    return deal(n_folds, rng, most_events_first, families, events.astype(np.intp), dealt=dealt)
+    return folds.deal_folds(n_folds, np.random.default_rng(seed), families, events, dealt=dealt)

@@ -1,6 +1,5 @@
 """The report of one analysis."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,30 +7,33 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from armsclf.learning.metrics import PairPerformance
 from armsclf.report import findings
-from armsclf.report import performance_figures as draw
-from armsclf.report.content import AnalysisContent
+from armsclf.report.chance_figures import permutation_figure
+from armsclf.report.content import AnalysisContent, PatternPart
+from armsclf.report.measures import wording
 from armsclf.report.methods import analysis_methods
 from armsclf.report.page import Picture, render_page
 from armsclf.report.pattern_figures import FEATURES_SHOWN, slices_figure, viewer_page, weights_figure
+from armsclf.report.performance_figures import components_figure, decision_figure
 from armsclf.report.style import chosen_figure, publish
 from armsclf.report.tables import (
     choice_table,
-    class_table,
     cluster_table,
+    comparison_tables,
     group_table,
-    pair_table,
     people_table,
+    performance_tables,
 )
+from armsclf.report.target_figures import Drawings, target_figures
 from armsclf.stats.significance import is_significant
+from armsclf.store.metrics import ClassifierMetrics
 
 _CLUSTERS_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class _PatternSection:
-    pair: PairPerformance
+    part: PatternPart
     picture: Picture
     clusters: pd.DataFrame | None = None
     viewer: str | None = None
@@ -40,26 +42,28 @@ class _PatternSection:
 def analysis_page(content: AnalysisContent, folder: Path | None = None) -> str:
     """The report as one HTML page. Given the page's folder, its figures are also saved under figures/."""
     metrics = content.metrics
-    pictures = {
-        kind: publish(figure(), kind, folder, metrics.simulated) for kind, figure in _figures(content).items()
-    }
+    classifier = metrics if isinstance(metrics, ClassifierMetrics) else None
+    pairs, classes = (classifier.pairs, classifier.classes) if classifier else ([], [])
     return render_page(
         "analysis.html",
         title=f"Analysis: {metrics.name}",
         simulated=metrics.simulated,
         metrics=metrics,
+        words=wording(metrics),
+        relatively=content.relatively,
         sample=findings.sample_line(metrics),
         headline=findings.headline(metrics),
         qualifications=findings.qualifications(metrics),
-        covariates=metrics.removed_columns,
-        peak=findings.peak_line(metrics),
+        peak=classifier and classifier.peak and findings.peak_line(classifier.peak, metrics.n_candidates),
         groups=None if content.groups is None else group_table(content.groups),
         choices=choice_table(metrics),
-        class_table=class_table(metrics),
-        pair_table=pair_table(metrics),
-        people=people_table(metrics, content.predictions),
-        pictures=pictures,
-        patterns=[_pattern_section(content, pair, folder) for pair in _pairs_with_patterns(content)],
+        tables=performance_tables(metrics),
+        comparisons=comparison_tables(metrics),
+        people=people_table(content.predictions, pairs, classes),
+        pictures={
+            kind: publish(draw(), kind, folder, metrics.simulated) for kind, draw in _figures(content).items()
+        },
+        patterns=[_pattern_section(content, part, folder) for part in content.pattern_parts],
         clusters_shown=_CLUSTERS_SHOWN,
         features_shown=FEATURES_SHOWN,
         methods=analysis_methods(metrics),
@@ -67,47 +71,36 @@ def analysis_page(content: AnalysisContent, folder: Path | None = None) -> str:
     )
 
 
-def plot_analysis(content: AnalysisContent, kind: str = "confusion") -> Figure:
-    """One of the report's figures: confusion, roc, permutations, components, decisions or patterns."""
+def plot_analysis(content: AnalysisContent, kind: str | None = None) -> Figure:
+    """One of the report's figures, by default its first."""
     figures = _figures(content)
-    if pairs := _pairs_with_patterns(content):
-        figures["patterns"] = partial(slices_figure if content.patterns else weights_figure, content, pairs)
+    if of_tables := [part for part in content.pattern_parts if part.stem in content.weights]:
+        figures["patterns"] = figures["weights"] = partial(weights_figure, content, of_tables)
+    if of_maps := [part for part in content.pattern_parts if part.stem in content.patterns]:
+        figures["patterns"] = partial(slices_figure, content, of_maps)
     return chosen_figure(figures, kind)
 
 
-def _figures(content: AnalysisContent) -> dict[str, Callable[[], Figure]]:
+def _figures(content: AnalysisContent) -> Drawings:
     """How to draw each figure that this analysis has the results for, patterns aside."""
     metrics = content.metrics
-    figures: dict[str, Callable[[], Figure]] = {
-        "confusion": partial(draw.confusion_figure, metrics),
-        "roc": partial(
-            draw.roc_figure, metrics, content.predictions, metrics.settings.validation != "leave-one-out"
-        ),
-        "decisions": partial(draw.decision_figure, metrics, content.predictions),
-    }
+    figures = target_figures(metrics, content.predictions, metrics.target, metrics.auc_within)
     if metrics.n_permutations:
-        figures["permutations"] = partial(draw.permutation_figure, metrics, content.permutations)
-    if len(metrics.by_components) > 1:
-        figures["components"] = partial(draw.components_figure, metrics)
+        figures["permutations"] = partial(permutation_figure, metrics, content.permutations)
+    if isinstance(metrics, ClassifierMetrics):
+        figures["decisions"] = partial(decision_figure, metrics, content.predictions)
+        if metrics.peak and len(metrics.by_components) > 1:
+            figures["components"] = partial(components_figure, metrics, metrics.peak)
     return figures
 
 
-def _pairs_with_patterns(content: AnalysisContent) -> list[PairPerformance]:
-    return [pair for pair in content.metrics.pairs if pair.pattern in {*content.patterns, *content.weights}]
-
-
-def _pattern_section(content: AnalysisContent, pair: PairPerformance, folder: Path | None) -> _PatternSection:
-    name = f"{pair.pattern}_pattern"
-    if content.weights:
-        return _PatternSection(
-            pair, publish(weights_figure(content, [pair]), name, folder, content.metrics.simulated)
-        )
-    pattern = content.patterns[pair.pattern]
+def _pattern_section(content: AnalysisContent, part: PatternPart, folder: Path | None) -> _PatternSection:
+    draw = weights_figure if part.stem in content.weights else slices_figure
+    picture = publish(draw(content, [part]), f"{part.stem}_pattern", folder, content.metrics.simulated)
+    if part.stem in content.weights:
+        return _PatternSection(part, picture)
+    pattern = content.patterns[part.stem]
     # Every viewer carries its own copy of the brain, so many viewers get coarser voxels.
     spacing = 2 if len(content.patterns) <= 3 else 3
-    return _PatternSection(
-        pair,
-        publish(slices_figure(content, [pair]), name, folder, content.metrics.simulated),
-        cluster_table(pattern.clusters),
-        viewer_page(pattern.volume, content.background, content.metrics.cluster_threshold, spacing),
-    )
+    viewer = viewer_page(pattern.volume, content.background, content.metrics.cluster_threshold, spacing)
+    return _PatternSection(part, picture, cluster_table(pattern.clusters, content.relatively), viewer)

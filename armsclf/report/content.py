@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from armsclf.arrays import Floats, Volume
-from armsclf.store.metrics import AnalysisMetrics, PredictionSummary, ValidationMetrics
+from armsclf.store.metrics import AnalysisMetrics, Contrast
+from armsclf.store.prediction_metrics import PredictionSummary, ValidationMetrics
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,9 +19,18 @@ class MapPattern:
     clusters: pd.DataFrame
 
 
+@dataclass(frozen=True)
+class PatternPart:
+    """One source's pattern of one contrast."""
+
+    contrast: Contrast
+    stem: str
+    title: str
+
+
 @dataclass(frozen=True, eq=False)
 class AnalysisContent:
-    """The files of one analysis. `patterns` and `weights` are keyed by each pair's `pattern` in `metrics`."""
+    """The files of one analysis. `patterns` and `weights` are keyed by the stems of their files."""
 
     metrics: AnalysisMetrics
     predictions: pd.DataFrame
@@ -29,6 +39,25 @@ class AnalysisContent:
     patterns: Mapping[str, MapPattern] = field(default_factory=dict)
     weights: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     background: Volume | None = None
+
+    @property
+    def relatively(self) -> str:
+        """Maps that were divided by their totals show only where the rest of the grey matter lies."""
+        return "relatively " if self.metrics.settings.scaling == "global" else ""
+
+    @property
+    def pattern_parts(self) -> list[PatternPart]:
+        metrics = self.metrics
+        parts = (
+            PatternPart(
+                contrast,
+                metrics.stem(contrast, source),
+                f"{contrast.title}, {source}" if metrics.sources else contrast.title,
+            )
+            for source in metrics.inputs
+            for contrast in metrics.contrasts
+        )
+        return [part for part in parts if part.stem in self.patterns or part.stem in self.weights]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from armsclf.errors import listing
-from armsclf.report.formats import counted, is_known, p_statement, percent, percent_interval, series
+from armsclf.report.formats import counted, p_statement, percent, percent_interval, series
+from armsclf.report.measures import wording
 from armsclf.settings.checks import CHECKS
 from armsclf.stats.estimates import Estimate
 from armsclf.stats.significance import ALPHA, can_be_significant, is_borderline, is_significant
-from armsclf.store.metrics import AnalysisMetrics, LeftOut
+from armsclf.store.metrics import AnalysisMetrics, ClassifierMetrics, LeftOut, Peak, SurvivalMetrics
 
 INPUT_NAMES = {"scans": "scans", "maps": "grey-matter maps", "features": "features"}
+BASELINE_NAMES = {
+    "covariates": "the covariates alone",
+    "volumes": "the global volumes alone",
+    "quality": "scan quality alone",
+    "ridge": "a ridge classifier",
+}
 
 
 @dataclass(frozen=True)
@@ -39,20 +46,32 @@ def verdict(metrics: AnalysisMetrics) -> str:
     return "Better than chance"
 
 
+def data_name(metrics: AnalysisMetrics) -> str:
+    """What the model was given, as a plural."""
+    kinds = [source.kind for source in metrics.inputs.values()]
+    if len(kinds) > 1:
+        return "combined sources"
+    return {"maps": INPUT_NAMES[metrics.input_kind], "regions": "regional volumes", "table": "features"}[
+        kinds[0]
+    ]
+
+
 def headline(metrics: AnalysisMetrics) -> Statement:
-    source = INPUT_NAMES[metrics.input_kind]
-    score = f"Balanced accuracy in held-out people was {with_interval(metrics.balanced_accuracy)}"
+    words, data = wording(metrics), data_name(metrics)
+    claim = (
+        f"the {data} tell the classes apart"
+        if metrics.task == "classes"
+        else f"the {data} predict {words.subject}"
+    )
+    score = f"{words.title} in held-out people was {words.with_interval(metrics.score)}"
     if not metrics.n_permutations:
-        text = (
-            f"{score}. No permutations were run, so this is no evidence that the {source} tell the classes "
-            "apart."
-        )
+        text = f"{score}. No permutations were run, so this is no evidence that {claim}."
     else:
-        text = f"{score}, where chance is {percent(metrics.chance)} ({p_statement(metrics.p_value)})."
+        text = f"{score}, where chance is {words.format(metrics.chance)} ({p_statement(metrics.p_value)})."
         if not is_significant(metrics.p_value):
-            text += f" This analysis does not show that the {source} tell the classes apart."
+            text += f" This analysis does not show that {claim}."
         else:
-            text += f" The {source} carry information about the classes in this sample."
+            text += f" The {data} carry information about {words.subject} in this sample."
     weak = not is_significant(metrics.p_value) or metrics.covariates_do_as_well
     return Statement(verdict(metrics), text, weak)
 
@@ -63,19 +82,20 @@ def qualifications(metrics: AnalysisMetrics) -> list[Statement]:
         *overruled(metrics.settings.allow),
         *_certainty(metrics),
         *_pairs(metrics),
+        *_sources(metrics),
         _covariates(metrics),
+        *_baselines(metrics),
         left_out(metrics.left_out),
         *_unlabelled(metrics),
     ]
 
 
-def peak_line(metrics: AnalysisMetrics) -> Statement:
-    peak = metrics.peak
+def peak_line(peak: Peak, n_candidates: int) -> Statement:
     where = f" with {counted(peak.components, 'component')}" if peak.components else ""
     return Statement(
         "Peak (optimistic, not the result)",
         f"{percent(peak.balanced_accuracy)}{where}. This is the best of "
-        f"{counted(metrics.n_candidates, 'candidate')}, picked after seeing the held-out people. "
+        f"{counted(n_candidates, 'candidate')}, picked after seeing the held-out people. "
         "It is given only for comparison with studies that report such a peak.",
     )
 
@@ -98,10 +118,13 @@ def left_out(people: Sequence[LeftOut]) -> Statement:
 
 
 def sample_line(metrics: AnalysisMetrics) -> str:
-    sizes = metrics.class_sizes
-    return f"{counted(sum(sizes.values()))}: " + ", ".join(
-        f"{name} ({n:,})" for name, n in sizes.items() if n
-    )
+    if isinstance(metrics, ClassifierMetrics):
+        return f"{counted(metrics.n)}: " + ", ".join(
+            f"{name} ({n:,})" for name, n in metrics.class_sizes.items() if n
+        )
+    if isinstance(metrics, SurvivalMetrics):
+        return f"{counted(metrics.n)}, {metrics.n_events:,} with the event"
+    return counted(metrics.n)
 
 
 def _certainty(metrics: AnalysisMetrics) -> Iterator[Statement]:
@@ -113,22 +136,13 @@ def _certainty(metrics: AnalysisMetrics) -> Iterator[Statement]:
             text = f"p is so near {ALPHA} that another {n:,} permutations could put it on the other side."
             yield Statement("Test", text, True)
 
-        if is_significant(metrics.p_value) and metrics.balanced_accuracy.low <= metrics.chance:
-            text = "The interval still reaches down to chance, so the effect may be very small."
+        if is_significant(metrics.p_value) and metrics.interval_reaches_chance:
+            text = "The interval still reaches chance, so the effect may be very small."
             yield Statement("Size", text, True)
-
-    if len(splits := metrics.repeats) > 1:
-        text = (
-            f"Over {len(splits)} splits into folds, balanced accuracy ran from {percent(min(splits))} to "
-            f"{percent(max(splits))}, with a mean of {percent(metrics.mean_of_splits)}."
-        )
-        if metrics.is_lucky_split:
-            text += " The headline split is a lucky one: quote the mean too."
-        yield Statement("Other splits", text, metrics.is_lucky_split)
 
 
 def _pairs(metrics: AnalysisMetrics) -> Iterator[Statement]:
-    if len(metrics.pairs) == 1 or not metrics.n_permutations:
+    if not isinstance(metrics, ClassifierMetrics) or len(metrics.pairs) == 1 or not metrics.n_permutations:
         return
     apart = [pair.title for pair in metrics.pairs if is_significant(pair.p_value)]
     alike = [pair.title for pair in metrics.pairs if not is_significant(pair.p_value)]
@@ -141,29 +155,45 @@ def _pairs(metrics: AnalysisMetrics) -> Iterator[Statement]:
     yield Statement("Pairs", text, bool(alike))
 
 
+def _sources(metrics: AnalysisMetrics) -> Iterator[Statement]:
+    if not metrics.sources:
+        return
+    alone = series(
+        f"{name} {wording(metrics).format(each.score.value)}" for name, each in metrics.sources.items()
+    )
+    adding = series(name for name, each in metrics.sources.items() if each.is_shown)
+    ending = f"Shown to add to the others: {adding}." if adding else "None is shown to add to the others."
+    yield Statement("Sources", f"Alone: {alone}. {ending}")
+
+
 def _covariates(metrics: AnalysisMetrics) -> Statement:
-    names, alone = series(metrics.removed_columns), metrics.covariates_only
-    if not is_known(alone):
-        text = (
-            "None was used, so any difference between the classes in age, sex or site can drive the result."
-        )
-        return Statement(
-            "Covariates", f"What {names} alone would score was not measured." if names else text, True
-        )
-    source = INPUT_NAMES[metrics.input_kind]
-    text = f"From {names} alone, balanced accuracy was {percent(alone)}"
+    names, words = series(metrics.removed_columns), wording(metrics)
+    if metrics.covariates_only is None:
+        text = f"None was used, so whatever links age, sex or site to {words.subject} can drive the result."
+        return Statement("Covariates", text, True)
+    text = f"From {names} alone, {words.name} was {words.format(metrics.covariates_only)}"
     if metrics.covariates_do_as_well:
-        return Statement("Covariates", f"{text}: at least as good as from the {source}.", True)
-    if alone >= metrics.balanced_accuracy.low:
-        return Statement(
-            "Covariates", f"{text}, inside the interval of the {source}, which are not clearly better.", True
-        )
+        return Statement("Covariates", f"{text}: at least as good as from the {data_name(metrics)}.", True)
     return Statement("Covariates", f"{text}.")
+
+
+def _baselines(metrics: AnalysisMetrics) -> Iterator[Statement]:
+    words = wording(metrics)
+    others = {name: each for name, each in metrics.baselines.items() if name != "covariates"}
+    if not others:
+        return
+    scores = (
+        f"{BASELINE_NAMES[name]} reached {words.format(each.score.value)}" for name, each in others.items()
+    )
+    text = f"On the same folds, {series(scores)}."
+    if metrics.quality_predicts:
+        text += f" Quality is linked to {words.subject}, and the result may reflect that."
+    yield Statement("Baselines", text, metrics.quality_predicts)
 
 
 def _unlabelled(metrics: AnalysisMetrics) -> Iterator[Statement]:
     if n := metrics.n_unlabelled:
+        without = "no class, or another class" if metrics.task == "classes" else "no outcome"
         yield Statement(
-            "Not trained on",
-            f"{counted(n)} with no class, or another class. The final model’s scores are in unlabelled.tsv.",
+            "Not trained on", f"{counted(n)} with {without}. The final model’s scores are in unlabelled.tsv."
         )

@@ -1,30 +1,31 @@
 """The methods paragraphs, written from the settings that a run really used."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from armsclf.learning.metrics import Performance
+from armsclf.learning.performance.base import Figures
 from armsclf.learning.svm.grid import COSTS, GAMMAS
 from armsclf.report.content import PredictionContent
-from armsclf.report.findings import INPUT_NAMES
+from armsclf.report.findings import BASELINE_NAMES, INPUT_NAMES, data_name
 from armsclf.report.formats import counted, series
-from armsclf.store.metrics import AnalysisMetrics
+from armsclf.report.measures import wording
+from armsclf.store.metrics import AnalysisMetrics, ClassifierMetrics, Member, SurvivalMetrics
 
 
 def analysis_methods(metrics: AnalysisMetrics) -> list[str]:
     paragraphs = (
         [*_people(metrics), *_features(metrics)],
-        [*_classifier(metrics), *_validation(metrics)],
-        [*_inference(metrics), *_patterns(metrics)],
+        [*_preparation(metrics), *_models(metrics), *_sources(metrics)],
+        [*_validation(metrics), *_inference(metrics), *_patterns(metrics)],
     )
     return [" ".join(sentences) for sentences in paragraphs]
 
 
 def prediction_methods(content: PredictionContent) -> str:
     summary = content.summary
+    subject = f"the classes {series(summary.classes)}" if summary.classes else summary.target
     sentences = [
-        f"A saved armsclf model (ID {summary.model_id}) of the classes {series(summary.classes)} was "
-        f"applied, without retraining, to the {INPUT_NAMES[summary.input_kind]} of "
-        f"{counted(summary.n)}."
+        f"A saved armsclf model (ID {summary.model_id}) of {subject} was applied, without retraining, to the "
+        f"{INPUT_NAMES[summary.input_kind]} of {counted(summary.n)}."
     ]
     if summary.input_kind == "scans":
         sentences.append("The scans were processed with the imaging settings of the training scans.")
@@ -36,43 +37,62 @@ def prediction_methods(content: PredictionContent) -> str:
         )
     if metrics := content.validation:
         sentences.append(
-            f"Performance was measured in the {counted(metrics.n_validated)} of known class who were not "
+            f"Performance was measured in the {counted(metrics.n_validated)} of known outcome who were not "
             f"found in the training set. {_intervals(metrics)}"
         )
     return " ".join(sentences)
 
 
 def _people(metrics: AnalysisMetrics) -> Iterator[str]:
-    settings = metrics.settings
-    sizes = series(f"{name} (n = {n:,})" for name, n in metrics.class_sizes.items())
-    release = metrics.versions["armsclf"]
-    yield (
-        f"{'Simulated data' if metrics.simulated else 'Data'} of {counted(metrics.n)} in the classes "
-        f"{sizes} were analysed with armsclf {release}, following Koutsouleris et al. (2009)."
-    )
-    if settings.where:
-        yield f"Only people with {series(settings.where)} were eligible."
+    data = f"{'Simulated data' if metrics.simulated else 'Data'} of {counted(metrics.n)}"
+    tool = f"were analysed with armsclf {metrics.versions['armsclf']}"
+    if isinstance(metrics, ClassifierMetrics):
+        sizes = series(f"{name} (n = {n:,})" for name, n in metrics.class_sizes.items())
+        yield f"{data} in the classes {sizes} {tool}, which builds on Koutsouleris et al. (2009)."
+    elif isinstance(metrics, SurvivalMetrics):
+        yield (
+            f"{data} {tool} to predict the time to {metrics.target}. {metrics.n_events:,} had the event, and "
+            "the others were censored at their last contact."
+        )
+    else:
+        yield f"{data} {tool} to predict {metrics.target}."
+    if metrics.settings.where:
+        yield f"Only people with {series(metrics.settings.where)} were eligible."
     if metrics.left_out:
         yield f"The analysis left out {counted(len(metrics.left_out))} more."
 
 
 def _features(metrics: AnalysisMetrics) -> Iterator[str]:
-    settings = metrics.settings
-    if metrics.input_kind == "features":
-        yield (
-            f"The {counted(metrics.n_features, 'feature')} were standardised within each training set, "
-            "and any missing value was replaced by that set’s mean."
-        )
-        return
     if metrics.input_kind == "scans":
         yield from _imaging(metrics)
-    else:
+    elif metrics.input_kind == "maps":
         yield "Grey-matter maps in MNI space had been made beforehand."
-    smoothing = settings.smoothing
-    smoothed = f"smoothed by a Gaussian kernel of {smoothing:g} mm FWHM" if smoothing else "not smoothed"
+    for name, source in metrics.inputs.items():
+        if source.kind == "maps":
+            yield from _maps(metrics, source.n_features)
+            continue
+        what = counted(source.n_features, "feature") + (f" of the source “{name}”" if metrics.sources else "")
+        if source.kind == "regions":
+            amounts = "volumes" if metrics.input_kind == "scans" else "sums of the maps"
+            what = f"{amounts} in {source.n_features} regions of the CerebrA atlas (Manera et al., 2020)"
+        yield (
+            f"The {what} were standardised within each training set, and any missing value was imputed with "
+            "that set’s mean."
+        )
+
+
+def _maps(metrics: AnalysisMetrics, n_voxels: int) -> Iterator[str]:
+    settings = metrics.settings
+    scaled = "divided" if settings.scaling == "global" else "not divided"
+    further = "" if metrics.input_kind == "scans" else " further"
+    smoothed = (
+        f"smoothed{further} by a Gaussian kernel of {settings.smoothing:g} mm FWHM"
+        if settings.smoothing
+        else f"not smoothed{further}"
+    )
     yield (
-        f"The maps were divided by their global grey-matter volume and were {smoothed}. A mask from the "
-        f"template alone selected {counted(metrics.n_features, 'voxel')}."
+        f"The maps were {scaled} by their global grey-matter volume and were {smoothed}. A mask from the "
+        f"template alone selected {counted(n_voxels, 'voxel')}."
     )
 
 
@@ -95,120 +115,217 @@ def _imaging(metrics: AnalysisMetrics) -> Iterator[str]:
     )
 
 
-def _classifier(metrics: AnalysisMetrics) -> Iterator[str]:
+def _preparation(metrics: AnalysisMetrics) -> Iterator[str]:
     settings = metrics.settings
     if names := metrics.removed_columns:
         who = f"the {settings.controls} class of " if settings.controls else ""
         yield (
-            f"The effects of {series(names)} were removed by linear regression, fitted on {who}each "
-            "training set."
+            f"The effects of {series(names)} were removed from the features by linear regression, fitted on "
+            f"{who}each training set."
         )
     else:
         yield "No covariate was removed."
     if settings.components == "none":
         yield "No principal component analysis was applied."
-    else:
-        fixed = (
-            ""
-            if settings.components == "search"
-            else f", keeping {counted(settings.components, 'component')}"
-        )
-        scaled = "scaled to unit variance" if settings.scale_components else "left unscaled"
+    elif settings.components != "search":
         yield (
-            f"Principal component analysis was fitted on each training set{fixed}, and the scores were "
-            f"{scaled}."
+            "Principal component analysis was fitted on each training set, keeping "
+            f"{counted(settings.components, 'component')}."
         )
-    kernel = "radial basis function" if settings.kernel == "rbf" else "linear"
-    several = len(metrics.pairs) > 1
+    elif metrics.task == "classes":
+        yield "Principal component analysis was fitted on each training set."
+
+
+def _models(metrics: AnalysisMetrics) -> Iterator[str]:
+    if isinstance(metrics, ClassifierMetrics):
+        yield from _classifier(metrics)
+        return
+    model = "Cox models with a ridge penalty" if metrics.task == "survival" else "Ridge regressions"
+    yield f"{model} were fitted with {len({each.c for each in metrics.members})} penalties."
+    if metrics.settings.selection == "best":
+        yield "Inner folds of each training set chose the one whose held-out values were best."
+    else:
+        yield _ENSEMBLE
+    if isinstance(metrics, SurvivalMetrics):
+        yield (
+            f"Risks by {metrics.horizon:g} came from a Cox model of the risk score, fitted to nested "
+            "held-out scores of each training set."
+        )
+    else:
+        yield "The result was put in the target’s unit by its slope in those inner folds."
+
+
+_ENSEMBLE = (
+    "Each was centred and scaled on its held-out values in inner folds of the training set, and they were "
+    "averaged with weights that grew with their performance there."
+)
+
+
+def _classifier(metrics: ClassifierMetrics) -> Iterator[str]:
+    settings, several = metrics.settings, len(metrics.pairs) > 1
     for_each = " for each pair of classes" if several else ""
     yield (
-        f"A support vector machine (SVM) with a {kernel} kernel was "
-        f"trained{for_each}, with the classes weighted by their inverse size."
+        f"Support vector machines (SVMs) were trained{for_each}, with the classes weighted by their "
+        "inverse size."
     )
+    yield _winner(metrics) if settings.selection == "best" else f"{_members(metrics)} {_ENSEMBLE}"
     if several and settings.rule == "largest":
-        yield "The SVM with the largest absolute decision value decided the class."
+        yield "The pair with the largest absolute decision value decided the class."
     elif several:
-        yield "A majority vote of the SVMs decided the class, with ties broken by the summed decision values."
+        yield (
+            "A majority vote of the pairs decided the class, with ties broken by the summed decision values."
+        )
+    if metrics.brier is not None:
+        yield (
+            "Class probabilities, for each training set’s class shares, were calibrated on its nested "
+            "held-out values."
+        )
+
+
+def _winner(metrics: ClassifierMetrics) -> str:
+    settings, searched = metrics.settings, [f"C ({_listed(COSTS)})"]
+    if settings.kernel == "rbf":
+        searched.append(f"gamma ({_listed(GAMMAS)}, divided by the mean squared distance)")
+    if settings.components == "search":
+        searched.insert(0, "the number of components")
+    scores = "" if settings.components == "none" else f", on {_scores(metrics)}"
+    return (
+        f"They had a {'radial basis function' if settings.kernel == 'rbf' else 'linear'} kernel{scores}. "
+        f"Within each training set, inner folds chose {series(searched)} by balanced accuracy, from "
+        f"{counted(metrics.n_candidates, 'candidate')}."
+    )
+
+
+def _members(metrics: ClassifierMetrics) -> str:
+    kinds: dict[tuple[bool, bool], list[Member]] = {}
+    for member in metrics.members:
+        kinds.setdefault((member.gamma is None, member.components is None), []).append(member)
+    phrases = []
+    for (is_linear, on_all), members in kinds.items():
+        kernel = "linear SVMs" if is_linear else "SVMs with a radial basis function kernel"
+        features = (
+            "all components, unscaled"
+            if on_all
+            else f"the first {_listed(each.components for each in members)} {_scores(metrics)}"
+        )
+        gamma = (
+            ""
+            if is_linear
+            else f"; gamma {_listed(each.gamma for each in members)}, divided by the mean squared distance"
+        )
+        phrases.append(f"{kernel} on {features} (C {_listed(each.c for each in members)}{gamma})")
+    return f"The ensemble held {', and '.join(phrases)}."
+
+
+def _scores(metrics: AnalysisMetrics) -> str:
+    return "component scores, " + (
+        "scaled to unit variance" if metrics.settings.scale_components else "left unscaled"
+    )
+
+
+def _sources(metrics: AnalysisMetrics) -> Iterator[str]:
+    if not metrics.sources:
+        return
+    yield (
+        f"Each source ({series(metrics.sources)}) had its own model, and their values were combined with "
+        "non-negative weights, fitted to held-out values within each training set."
+    )
+    if any(source.n < metrics.n for source in metrics.sources.values()):
+        yield "Whoever lacked a source was scored from the others, and lacking one was no predictor."
 
 
 def _validation(metrics: AnalysisMetrics) -> Iterator[str]:
     settings = metrics.settings
     design = {
-        "k-fold": f"stratified {settings.folds}-fold cross-validation",
+        "k-fold": f"nested {settings.folds}-fold cross-validation",
         "leave-one-out": f"leave-one-{'family-' if settings.family else ''}out cross-validation",
         "leave-one-site-out": f"leave-one-site-out cross-validation over {len(metrics.folds)} sites",
     }[settings.validation]
-    yield f"Performance was estimated by {design} (seed {settings.seed})."
+    yield (
+        f"Performance was estimated by {design} (seed {settings.seed}), with folds dealt without regard to "
+        "the outcome."
+    )
     if settings.family:
         yield "Relatives were kept in one fold."
-    searched = [f"C ({_listed(COSTS)})"]
-    if settings.kernel == "rbf":
-        searched.append(f"gamma ({_listed(GAMMAS)}, divided by the mean squared distance)")
-    if settings.components == "search":
-        counts = [each.components or 0 for each in metrics.by_components]
-        searched.insert(0, f"the number of components ({counted(len(counts), 'value')} up to {max(counts)})")
-    yield (
-        f"Within each training set, inner folds chose {series(searched)} by balanced accuracy, from "
-        f"{counted(metrics.n_candidates, 'candidate')}."
-    )
     if len(metrics.repeats) > 1:
+        yield f"Each person’s held-out values were averaged over {len(metrics.repeats)} random splits."
+    if metrics.baselines:
         yield (
-            f"The result is that of the first of {len(metrics.repeats)} random splits; the others show "
-            "its spread."
-        )
-    if metrics.covariates_only is not None:
-        yield (
-            "For comparison, an SVM was tuned and tested on the same folds with the covariates as its only "
-            "features."
+            "On the same folds, the model was compared with "
+            f"{series(BASELINE_NAMES[name] for name in metrics.baselines)} "
+            f"by a paired z-test of the {wording(metrics).name}."
         )
 
 
 def _inference(metrics: AnalysisMetrics) -> Iterator[str]:
-    settings = metrics.settings
-    if n := metrics.n_permutations:
-        yield (
-            f"Balanced accuracy was tested with {counted(n, 'permutation')} of the labels, each repeating "
-            "the whole search; p = (b + 1) / (n + 1), where b of n permutations did at least as well."
-        )
-        limits = "the stratified folds and sites" if metrics.site else "the stratified folds"
-        families = ", and only between whole families or within one" if settings.family else ""
-        yield f"Labels moved only within {limits}{families}."
-        if metrics.covariates:
-            yield (
-                "Their dependence on the covariates, as modelled by ridge logistic regression, was "
-                "preserved (conditional permutation test; Berrett et al., 2020), so the null hypothesis is "
-                f"that the {INPUT_NAMES[metrics.input_kind]} add nothing to the covariates."
-            )
-        if len(metrics.pairs) > 1:
-            yield (
-                "Each pair was tested by permuting only its own labels, without correction for the number "
-                "of pairs."
-            )
-    else:
-        yield "No permutation test was run."
-    if settings.validation != "leave-one-out":
-        yield "ROC curves and their areas were averaged over the folds."
+    yield from _permutations(metrics) if metrics.n_permutations else ["No permutation test was run."]
+    if metrics.task == "classes" and metrics.settings.validation == "leave-one-site-out":
+        yield "ROC curves and their areas were averaged over the sites."
+    if metrics.task == "survival":
+        within = ", and both it and the C-index compared people within sites" if metrics.site else ""
+        yield f"The AUC was weighted by the inverse probability of censoring{within}."
     yield _intervals(metrics)
 
 
-def _intervals(metrics: Performance) -> str:
+def _permutations(metrics: AnalysisMetrics) -> Iterator[str]:
+    outcomes, model = {
+        "classes": ("labels", "ridge logistic regression"),
+        "regression": ("target’s values", "a Gaussian ridge regression"),
+        "survival": ("pairs of time and event", "Cox models of the event and of censoring"),
+    }[metrics.task]
+    yield (
+        f"The {wording(metrics).name} was tested with {counted(metrics.n_permutations, 'permutation')} of "
+        f"the {outcomes}, each repeating the whole analysis; p = (b + 1) / (n + 1), where b of n "
+        "permutations did at least as well."
+    )
+    limits = {
+        "within sites": metrics.site,
+        "between whole families or within one": metrics.settings.family,
+        "among people with the same sources": any(
+            source.n < metrics.n for source in metrics.sources.values()
+        ),
+    }
+    if any(limits.values()):
+        yield f"They moved only {series(limit for limit, applies in limits.items() if applies)}."
+    if metrics.covariates:
+        yield (
+            f"Their dependence on the covariates, as modelled by {model}, was preserved (conditional "
+            "permutation test; Berrett et al., 2020), so the null hypothesis is that the "
+            f"{data_name(metrics)} add nothing to the covariates."
+        )
+    if len(metrics.contrasts) > 1:
+        yield (
+            "Each pair was tested by permuting only its own labels, without correction for the number of "
+            "pairs."
+        )
+
+
+def _intervals(metrics: Figures) -> str:
     methods = "; ".join(f"for {what}, {method}" for what, method in metrics.interval_methods.items())
     return f"The 95% confidence intervals were: {methods}."
 
 
 def _patterns(metrics: AnalysisMetrics) -> Iterator[str]:
-    is_table = metrics.input_kind == "features"
-    steps = "the features" if is_table else f"the voxels, smoothed by {metrics.pattern_fwhm:g} mm FWHM"
-    yield (
-        "For the patterns, each support vector of a final model, trained on everyone, was paired with the "
-        f"nearest of the other class; the mean difference was projected back to {steps} and scaled to [−1, "
-        "1]."
-    )
-    if not is_table:
+    if metrics.task == "classes":
+        mean = (
+            ", averaged over the SVMs by their weights," if metrics.settings.selection == "ensemble" else ""
+        )
         yield (
-            f"Clusters are connected voxels beyond ±{metrics.cluster_threshold:g}, a descriptive threshold."
+            "For the patterns, each support vector of a final model, trained on everyone, was paired with "
+            f"the nearest of the other class; the mean difference{mean} was projected back to the features "
+            "and scaled to [−1, 1]."
+        )
+    else:
+        yield (
+            "The patterns are each feature’s covariance with the final model’s value (Haufe et al., 2014), "
+            "negated and scaled to [−1, 1]."
+        )
+    if any(source.kind == "maps" for source in metrics.inputs.values()):
+        yield (
+            f"Pattern maps were smoothed by {metrics.pattern_fwhm:g} mm FWHM. Their clusters are connected "
+            f"voxels beyond ±{metrics.cluster_threshold:g}, a descriptive threshold."
         )
 
 
-def _listed(values: tuple[float, ...]) -> str:
-    return ", ".join(f"{value:g}" for value in values)
+def _listed(values: Iterable[float | None]) -> str:
+    return ", ".join(f"{value:g}" for value in sorted(set(filter(None, values))))

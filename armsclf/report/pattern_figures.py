@@ -14,9 +14,7 @@ from nibabel.affines import apply_affine, from_matvec
 from scipy.ndimage import map_coordinates
 
 from armsclf.arrays import Floats, Volume
-from armsclf.learning.pairs import Pair
-from armsclf.report.content import AnalysisContent, numbers, texts
-from armsclf.report.performance_figures import class_label, pair_title
+from armsclf.report.content import AnalysisContent, PatternPart, numbers, texts
 from armsclf.report.style import COLOURS, DOUBLE_COLUMN, INK, figure_style, fitted_labels, new_figure
 
 FEATURES_SHOWN = 15
@@ -27,15 +25,16 @@ _COLOUR_MAP = "RdBu_r"
 
 
 @figure_style()
-def slices_figure(content: AnalysisContent, pairs: Sequence[Pair]) -> Figure:
+def slices_figure(content: AnalysisContent, shown: Sequence[PatternPart]) -> Figure:
     """A row for each pair: three planes through the pattern's peak, and axial slices of the whole brain."""
     threshold = content.metrics.cluster_threshold
-    figure = new_figure(DOUBLE_COLUMN, 1.5 * len(pairs) + 0.1)
-    for axes, pair in zip(figure.subplots(len(pairs), squeeze=False).flat, pairs, strict=True):
-        _draw_slices(axes, content.patterns[pair.pattern].volume, content.background, threshold)
-        positive = class_label(content.metrics, pair.positive)
-        title = pair_title(content.metrics, pair).replace("\n", " ")
-        axes.set_title(f"{title}: less (red) and more (blue) grey matter in {positive}", loc="left")
+    figure = new_figure(DOUBLE_COLUMN, 1.5 * len(shown) + 0.1)
+    for axes, part in zip(figure.subplots(len(shown), squeeze=False).flat, shown, strict=True):
+        _draw_slices(axes, content.patterns[part.stem].volume, content.background, threshold)
+        title, group = fitted_labels([part.title, part.contrast.group], width=54, lines=1)
+        axes.set_title(
+            f"{title}: {content.relatively}less (red) and more (blue) grey matter in {group}", loc="left"
+        )
         scale = ScalarMappable(Normalize(-1, 1), _colours_beyond(threshold))
         bar = figure.colorbar(scale, cax=axes.inset_axes((1.01, 0.1, 0.01, 0.8)), ticks=[-1, 0, 1])
         bar.outline.set_linewidth(0.4)
@@ -43,24 +42,24 @@ def slices_figure(content: AnalysisContent, pairs: Sequence[Pair]) -> Figure:
 
 
 @figure_style()
-def weights_figure(content: AnalysisContent, pairs: Sequence[Pair]) -> Figure:
+def weights_figure(content: AnalysisContent, shown: Sequence[PatternPart]) -> Figure:
     """For each pair, the features that weigh most, and how many folds agree on their sign."""
-    tables = [content.weights[pair.pattern] for pair in pairs]
+    tables = [content.weights[part.stem] for part in shown]
     heights = [0.9 + 0.13 * min(len(table), FEATURES_SHOWN) for table in tables]
     figure = new_figure(5.5, sum(heights))
-    for axes, pair, table in zip(figure.subplots(len(pairs), squeeze=False).flat, pairs, tables, strict=True):
+    for axes, part, table in zip(figure.subplots(len(shown), squeeze=False).flat, shown, tables, strict=True):
         largest = table.iloc[np.argsort(-np.abs(numbers(table, "weight")), kind="stable")[:FEATURES_SHOWN]]
         weights, places = numbers(largest, "weight"), np.arange(len(largest))
         axes.barh(places, weights, color=[COLOURS[int(weight > 0)] for weight in weights], height=0.7)
         axes.axvline(0, color=INK, linewidth=0.6)
         axes.set_yticks(places, fitted_labels(list(texts(largest, "feature")), width=40, lines=1))
-        positive = class_label(content.metrics, pair.positive)
+        title, group = fitted_labels([part.title, part.contrast.group], width=54, lines=1)
         axes.set(
             xlim=(-1.05, 1.05),
             ylim=(len(places) - 0.4, -0.6),
-            xlabel=f"Weight (positive: lower in {positive})",
+            xlabel=f"Weight (positive: lower in {group})",
         )
-        axes.set_title(pair_title(content.metrics, pair))
+        axes.set_title(title)
         agreement = axes.secondary_yaxis("right")
         agreement.set_ticks(places, [f"{share:.0%}" for share in numbers(largest, "consistency")])
         agreement.set_ylabel("Folds with this sign")

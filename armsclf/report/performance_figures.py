@@ -8,19 +8,18 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from armsclf.arrays import Floats
-from armsclf.learning.metrics import PairPerformance, Performance, pair_roc
 from armsclf.learning.pairs import Pair
+from armsclf.learning.performance.classes import ClassesPerformance, PairPerformance, pair_roc
 from armsclf.report.content import numbers, texts
-from armsclf.report.formats import auc, interval, is_known, p_statement, percent
+from armsclf.report.formats import auc, interval, is_known, percent
+from armsclf.report.outcome_figures import draw_calibration
 from armsclf.report.style import (
     COLOURS,
     GREY,
     INK,
-    LIGHT_GREY,
     MARKERS,
     SINGLE_COLUMN,
     figure_style,
@@ -29,13 +28,14 @@ from armsclf.report.style import (
     new_figure,
     new_panels,
 )
-from armsclf.store.metrics import AnalysisMetrics, PredictionSummary
+from armsclf.store.metrics import ClassifierMetrics, Peak
+from armsclf.store.prediction_metrics import PredictionSummary
 
 _UNKNOWN_CLASS = "class unknown"
 
 
 @figure_style()
-def confusion_figure(metrics: Performance) -> Figure:
+def confusion_figure(metrics: ClassesPerformance) -> Figure:
     """Counts of true against predicted class, shaded by their share of the true class."""
     counts = np.array(metrics.confusion)
     totals = counts.sum(axis=1)
@@ -60,17 +60,17 @@ def confusion_figure(metrics: Performance) -> Figure:
     return figure
 
 
-def pairs_with_roc(metrics: Performance) -> list[PairPerformance]:
+def pairs_with_roc(metrics: ClassesPerformance) -> list[PairPerformance]:
     return [pair for pair in metrics.pairs if pair.auc]
 
 
 @figure_style()
-def roc_figure(metrics: Performance, predictions: pd.DataFrame, by_fold: bool = False) -> Figure:
+def roc_figure(metrics: ClassesPerformance, predictions: pd.DataFrame, within: str | None = None) -> Figure:
     """Each pair's ROC curve, from the decision values of the people in its two classes."""
     pairs = pairs_with_roc(metrics)
     figure, panels = new_panels(len(pairs), row_height=2.3)
     for axes, pair in zip(panels, pairs, strict=True):
-        axes.plot(*pair_roc(pair, predictions, by_fold), clip_on=False, zorder=3)
+        axes.plot(*pair_roc(pair, predictions, within), clip_on=False, zorder=3)
         axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=0.8)
         bounds = interval(pair.auc.bounds)
         area = f"AUC {auc(pair.auc.value)}" + (f" ({bounds})" if bounds else "")
@@ -80,32 +80,9 @@ def roc_figure(metrics: Performance, predictions: pd.DataFrame, by_fold: bool = 
 
 
 @figure_style()
-def permutation_figure(metrics: AnalysisMetrics, permutations: pd.DataFrame) -> Figure:
-    """The balanced accuracies under permuted labels beside the observed one, for the whole and each pair."""
-    tests: list[tuple[str, AnalysisMetrics | PairPerformance, str]] = [
-        ("All classes", metrics, "balanced_accuracy")
-    ]
-    if len(metrics.pairs) > 1:
-        tests += [(pair_title(metrics, pair), pair, pair.column) for pair in metrics.pairs]
-    figure, panels = new_panels(len(tests), row_height=1.7)
-    for axes, (title, result, column) in zip(panels, tests, strict=True):
-        null = 100 * numbers(permutations, column)
-        axes.stairs(*np.histogram(null, _bins(null)), fill=True, color=LIGHT_GREY)
-        chance = axes.axvline(null.mean(), color=INK, linestyle=":", linewidth=0.9)
-        observed = axes.axvline(100 * result.balanced_accuracy.value, color=COLOURS[1], clip_on=False)
-        axes.set(xlim=(0, 100), xlabel="Balanced accuracy (%)", ylabel="Permutations")
-        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-        p = p_statement(result.p_value)
-        axes.set_title(f"{title}\n{p}" if len(tests) > 1 else p)
-    handles = [Patch(color=LIGHT_GREY), chance, observed]
-    legend(figure, handles, ["Permuted labels", "Chance", "Observed"], loc="outside lower center", ncols=3)
-    return figure
-
-
-@figure_style()
-def components_figure(metrics: AnalysisMetrics) -> Figure:
+def components_figure(metrics: ClassifierMetrics, peak: Peak) -> Figure:
     """The best held-out accuracy at each number of components, against the nested result."""
-    curve, peak = pd.DataFrame(map(dict, metrics.by_components)), metrics.peak
+    curve = pd.DataFrame(map(dict, metrics.by_components)).dropna()
     figure = new_figure(SINGLE_COLUMN, 2.9)
     axes = figure.subplots()
     handles: dict[str, Artist] = {
@@ -146,7 +123,7 @@ def components_figure(metrics: AnalysisMetrics) -> Figure:
 
 @figure_style()
 def decision_figure(
-    metrics: Performance | PredictionSummary, predictions: pd.DataFrame, everyone: bool = False
+    metrics: ClassesPerformance | PredictionSummary, predictions: pd.DataFrame, everyone: bool = False
 ) -> Figure:
     """One dot a person for each pair's SVM: the people of its two classes or, if asked, everyone."""
     classes = list(metrics.classes)
@@ -175,12 +152,23 @@ def decision_figure(
     return figure
 
 
-def class_label(metrics: Performance | PredictionSummary, name: str) -> str:
+@figure_style()
+def calibration_figure(metrics: ClassesPerformance) -> Figure:
+    """For each class: the share of people who are in it, against their mean probability of it."""
+    figure, panels = new_panels(len(metrics.calibration), row_height=2.3)
+    for axes, each in zip(panels, metrics.calibration, strict=True):
+        draw_calibration(axes, [(one.predicted, one.observed) for one in each.bins])
+        name = class_label(metrics, each.name)
+        axes.set(xlabel=f"Probability of {name}", ylabel=f"Share in {name}")
+    return figure
+
+
+def class_label(metrics: ClassesPerformance | PredictionSummary, name: str) -> str:
     classes = list(metrics.classes)
     return fitted_labels(classes, width=26, lines=1)[classes.index(name)]
 
 
-def pair_title(metrics: Performance | PredictionSummary, pair: Pair) -> str:
+def pair_title(metrics: ClassesPerformance | PredictionSummary, pair: Pair) -> str:
     first, second = class_label(metrics, pair.negative), class_label(metrics, pair.positive)
     return f"{first} vs {second}" if len(first + second) <= 28 else f"{first} vs\n{second}"
 
@@ -200,11 +188,3 @@ def _mark_sides(axes: Axes, values: Floats, below: str, above: str) -> None:
         (0.02, "bottom", f"↓ classed as {below}"),
     ):
         axes.text(0.02, height, text, transform=axes.transAxes, va=side, color=GREY, size=6, in_layout=False)
-
-
-def _bins(values: Floats) -> Floats:
-    """Accuracies come in steps. Bins of a whole number of steps keep false gaps out of the histogram."""
-    distinct = np.unique(values.round(6))
-    step = float(np.diff(distinct).min()) if len(distinct) > 1 else 2.0
-    width = step * np.ceil(np.ptp(distinct) / 20 / step) or step
-    return np.arange(distinct[0] - step / 2, distinct[-1] + width, width)

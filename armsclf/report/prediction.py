@@ -1,18 +1,18 @@
 """The report of a saved model applied to new people."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from armsclf.report import performance_figures as draw
 from armsclf.report import prediction_findings
 from armsclf.report.content import PredictionContent, texts
 from armsclf.report.methods import prediction_methods
 from armsclf.report.page import render_page
+from armsclf.report.performance_figures import decision_figure
 from armsclf.report.style import chosen_figure, publish
-from armsclf.report.tables import class_table, pair_table, people_table
+from armsclf.report.tables import people_table, performance_tables
+from armsclf.report.target_figures import Drawings, target_figures
 
 
 def prediction_page(content: PredictionContent, folder: Path | None = None) -> str:
@@ -27,9 +27,8 @@ def prediction_page(content: PredictionContent, folder: Path | None = None) -> s
         methods=prediction_methods(content),
         headline=prediction_findings.headline(content),
         qualifications=prediction_findings.qualifications(content),
-        class_table=class_table(metrics) if metrics else None,
-        pair_table=pair_table(metrics) if metrics else None,
-        people=people_table(summary, content.predictions),
+        tables=performance_tables(metrics) if metrics else [],
+        people=people_table(content.predictions, summary.pairs, summary.classes),
         pictures={
             kind: publish(figure(), kind, folder, content.summary.simulated)
             for kind, figure in _figures(content).items()
@@ -37,21 +36,16 @@ def prediction_page(content: PredictionContent, folder: Path | None = None) -> s
     )
 
 
-def plot_prediction(content: PredictionContent, kind: str = "decisions") -> Figure:
-    """One of the report's figures: decisions and, where true classes are known, confusion or roc."""
+def plot_prediction(content: PredictionContent, kind: str | None = None) -> Figure:
+    """One of the report's figures, by default its first."""
     return chosen_figure(_figures(content), kind)
 
 
-def _figures(content: PredictionContent) -> dict[str, Callable[[], Figure]]:
-    predictions, metrics = content.predictions, content.validation
-    if metrics is None:
-        return {"decisions": partial(draw.decision_figure, content.summary, predictions, everyone=True)}
-    # People whom the model was trained on would flatter the figures.
-    new = predictions[texts(predictions, "in_training").str.lower() != "true"]
-    figures: dict[str, Callable[[], Figure]] = {
-        "decisions": partial(draw.decision_figure, content.summary, new, everyone=True),
-        "confusion": partial(draw.confusion_figure, metrics),
-    }
-    if draw.pairs_with_roc(metrics):
-        figures["roc"] = partial(draw.roc_figure, metrics, new)
-    return figures
+def _figures(content: PredictionContent) -> Drawings:
+    summary, people, metrics = content.summary, content.predictions, content.validation
+    if metrics:  # People whom the model was trained on would flatter the figures.
+        people = people[texts(people, "in_training").str.lower() != "true"]
+    figures: Drawings = {}
+    if summary.classes:
+        figures["decisions"] = partial(decision_figure, summary, people, everyone=True)
+    return figures | target_figures(metrics, people, summary.target) if metrics else figures

@@ -5,15 +5,19 @@ from collections.abc import Iterator
 from armsclf.errors import listing
 from armsclf.report.content import PredictionContent, texts
 from armsclf.report.findings import Statement, left_out, overruled, with_interval
-from armsclf.report.formats import counted, number, p_statement, percent, series
-from armsclf.store.metrics import CohortShift, ValidationMetrics
+from armsclf.report.formats import counted, number, p_statement, series
+from armsclf.report.measures import wording
+from armsclf.store.prediction_metrics import ClassifierValidation, CohortShift, ValidationMetrics
 
 
 def headline(content: PredictionContent) -> Statement:
     metrics = content.validation
     if metrics is None:
         return _unvalidated(content)
-    found = _validated(metrics) if all(metrics.class_sizes.values()) else _partly_validated(metrics)
+    if isinstance(metrics, ClassifierValidation) and not all(metrics.class_sizes.values()):
+        found = _partly_validated(metrics)
+    else:
+        found = _validated(metrics)
     if content.summary.corrected_from:
         limit = (
             "The local controls were used to correct the shift, so their part of this is not independent "
@@ -35,6 +39,9 @@ def qualifications(content: PredictionContent) -> list[Statement]:
 
 def _unvalidated(content: PredictionContent) -> Statement:
     people = content.predictions
+    if not content.summary.classes:
+        text = "Without true outcomes of new people, how well the model predicts here is unknown."
+        return Statement("Not validated", f"The model scored {counted(len(people))}. {text}", caution=True)
     if len(people) == 1:
         result = f"{people['participant_id'].iloc[0]} was classified as {people['predicted'].iloc[0]}."
     else:
@@ -44,7 +51,7 @@ def _unvalidated(content: PredictionContent) -> Statement:
     return Statement("Not validated", f"{result} {limit} A predicted class is not a diagnosis.", caution=True)
 
 
-def _partly_validated(metrics: ValidationMetrics) -> Statement:
+def _partly_validated(metrics: ClassifierValidation) -> Statement:
     sizes = metrics.class_sizes
     results = [
         f"Of {counted(sizes[row.name])} in {row.name}, {row.tp:,} "
@@ -58,11 +65,11 @@ def _partly_validated(metrics: ValidationMetrics) -> Statement:
 
 
 def _validated(metrics: ValidationMetrics) -> Statement:
-    guessing, clear = metrics.guessing, metrics.beats_guessing
+    words, clear = wording(metrics), metrics.beats_guessing
     return Statement(
         "Better than guessing" if clear else "Not clearly better than guessing",
-        f"Balanced accuracy in {counted(metrics.n_validated, 'new person', 'new people')} was "
-        f"{with_interval(metrics.balanced_accuracy)}, where guessing gives {percent(guessing)}.",
+        f"{words.title} in {counted(metrics.n_validated, 'new person', 'new people')} was "
+        f"{words.with_interval(metrics.score)}, where guessing gives {words.format(metrics.guessing)}.",
         caution=not clear,
     )
 
@@ -72,13 +79,14 @@ def _scope(content: PredictionContent) -> Iterator[Statement]:
         return
     yield Statement(
         "Covariates",
-        "No permutation test was run, and the covariates alone were not scored. If the classes differ here "
-        "in age, sex or site, that can add to the accuracy.",
+        "No permutation test was run, and the covariates alone were not scored. If the outcome is "
+        "linked here "
+        "to age, sex or site, that can add to the result.",
     )
     if rest := len(content.predictions) - content.validation.n_validated:
         yield Statement(
             "Not counted",
-            f"{counted(rest)}, who had no class of the model’s or were in its training set.",
+            f"{counted(rest)}, who had no outcome that the model knows, or were in its training set.",
             True,
         )
 

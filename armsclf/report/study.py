@@ -17,6 +17,7 @@ import pandas as pd
 from armsclf.arrays import Integers
 from armsclf.report.content import StudyContent, numbers, texts
 from armsclf.report.findings import INPUT_NAMES, verdict
+from armsclf.report.measures import wording
 from armsclf.report.page import data_address, render_page
 
 EMBEDDED_PICTURES = 24
@@ -88,6 +89,7 @@ def study_page(content: StudyContent, out: Path) -> str:
         source=INPUT_NAMES[content.input_kind],
         analyses=content.analyses,
         verdict=verdict,
+        wording=wording,
         n_people=len(cohort),
         excluded=excluded.assign(reason=texts(excluded, "reason")).to_dict("records"),
         counts=Counter(texts(quality, "status")),

@@ -118,8 +118,11 @@ def fitted_labels(labels: Sequence[str], width: int = 20, lines: int = 2) -> lis
     return [f"{position}: {label}" for position, label in enumerate(fitted, 1)]
 
 
-def chosen_figure(figures: Mapping[str, Callable[[], Figure]], kind: str) -> Figure:
-    """Draw the figure that a user asked a result for."""
+def chosen_figure(figures: Mapping[str, Callable[[], Figure]], kind: str | None) -> Figure:
+    """Draw the figure that a user asked a result for, or else the first."""
+    if not figures:
+        raise InputError("This result has no figure, since no outcome is known.")
+    kind = kind or next(iter(figures))
     if kind not in figures:
         raise InputError(
             f"This result has no figure '{kind}'.{did_you_mean(kind, figures)} It has {series(figures)}."

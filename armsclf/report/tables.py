@@ -1,17 +1,25 @@
 """The performance tables, as text that a page or a terminal lays out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 
 import pandas as pd
 
-from armsclf.learning.metrics import Performance
+from armsclf.learning.pairs import Pair
+from armsclf.learning.performance.base import Figures, Gain, Measured
+from armsclf.learning.performance.classes import ClassesPerformance
+from armsclf.learning.performance.numbers import NumbersPerformance
+from armsclf.learning.performance.survival import SurvivalPerformance
+from armsclf.learning.targets.classes import probability_column
 from armsclf.report.content import numbers, texts
+from armsclf.report.findings import BASELINE_NAMES
 from armsclf.report.formats import auc, interval, number, p_value, percent, percent_interval
+from armsclf.report.measures import amount, wording
 from armsclf.stats.estimates import Estimate
 from armsclf.stats.two_by_two import Rates
-from armsclf.store.metrics import AnalysisMetrics, PredictionSummary
+from armsclf.store.metrics import AnalysisMetrics
 
 _RATES = {
     "sensitivity": "Sensitivity, %",
@@ -21,6 +29,7 @@ _RATES = {
     "ppv": "PPV, %",
     "npv": "NPV, %",
 }
+_MOST_PAIRS = 15
 _COUNTS = {"tp": "True positives", "tn": "True negatives", "fp": "False positives", "fn": "False negatives"}
 
 
@@ -52,7 +61,85 @@ class TextTable:
         ]
 
 
-def class_table(metrics: Performance) -> TextTable:
+def performance_tables(figures: Figures) -> list[TextTable]:
+    if isinstance(figures, NumbersPerformance):
+        return [_number_table(figures)]
+    if isinstance(figures, SurvivalPerformance):
+        return [_survival_table(figures), _risk_group_table(figures)]
+    assert isinstance(figures, ClassesPerformance)
+    return [class_table(figures), pair_table(figures)]
+
+
+def _number_table(figures: NumbersPerformance) -> TextTable:
+    words = wording(figures)
+    rows = {
+        "Mean absolute error": Cell(amount(figures.mae.value), words.bounds(figures.mae)),
+        "The same, guessing the mean": Cell(amount(figures.mae_of_mean)),
+        "Root mean squared error": Cell(amount(figures.rmse)),
+        "Mean of predicted less true": Cell(amount(figures.bias.value), words.bounds(figures.bias)),
+        "R²": Cell(number(figures.r2.value), interval(figures.r2.bounds)),
+    }
+    return TextTable(
+        "Predicted against true values", ["Everyone"], [(label, [cell]) for label, cell in rows.items()]
+    )
+
+
+def _survival_table(figures: SurvivalPerformance) -> TextTable:
+    by = f"by {figures.horizon:g}"
+    rows = {
+        "C-index": Cell(number(figures.c_index.value, 3), interval(figures.c_index.bounds, 3)),
+        f"AUC for the event {by}": Cell(auc(figures.auc.value), interval(figures.auc.bounds)),
+        f"Predicted risk {by}, %": Cell(percent(figures.predicted_risk, sign="")),
+        f"Kaplan–Meier risk {by}, %": _share(figures.observed_risk),
+    }
+    return TextTable("Time to the event", ["Everyone"], [(label, [cell]) for label, cell in rows.items()])
+
+
+def _risk_group_table(figures: SurvivalPerformance) -> TextTable:
+    groups = figures.risk_groups
+    rows = [
+        ("People", [Cell(f"{group.n:,}") for group in groups]),
+        ("Events, at any time", [Cell(f"{group.n_events:,}") for group in groups]),
+        ("Predicted risk, %", [Cell(percent(group.predicted, sign="")) for group in groups]),
+        ("Kaplan–Meier risk, %", [_share(group.observed) for group in groups]),
+    ]
+    return TextTable(
+        f"Risk by {figures.horizon:g} in thirds of the risk score", [group.name for group in groups], rows
+    )
+
+
+def comparison_tables(metrics: AnalysisMetrics) -> list[TextTable]:
+    """The model beside its sources, and beside simpler models."""
+    words = wording(metrics)
+
+    def cells(score: Measured, gain: Gain) -> list[Cell]:
+        return [
+            Cell(words.format(score.score.value), words.bounds(score.score)),
+            Cell(words.gain_format(gain.gain.value), words.gain_bounds(gain)),
+            Cell(p_value(gain.gain_p_value)),
+        ]
+
+    columns = [words.title, words.gain_title, "Paired p"]
+    sources = [
+        (name, [*cells(each, each), Cell(f"{each.n:,}"), Cell(percent(each.weight, 0))])
+        for name, each in metrics.sources.items()
+    ]
+    baselines = [
+        (BASELINE_NAMES[name].removeprefix("the ").capitalize(), cells(each, each))
+        for name, each in metrics.baselines.items()
+    ]
+    tables = [
+        TextTable(
+            "Each source alone, and the gain from adding it to the others",
+            [*columns, "People", "Weight"],
+            sources,
+        ),
+        TextTable("Baselines on the same folds, and the model’s gain over each", columns, baselines),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def class_table(metrics: ClassesPerformance) -> TextTable:
     """Who was classified as what, and each class against the rest."""
     counts = [
         (f"Truly {name}", [Cell(f"{n:,}") for n in row])
@@ -62,7 +149,7 @@ def class_table(metrics: Performance) -> TextTable:
     return TextTable("Each predicted class against the rest", metrics.classes, counts + rates)
 
 
-def pair_table(metrics: Performance) -> TextTable:
+def pair_table(metrics: ClassesPerformance) -> TextTable:
     """Each pair's own SVM on the people of its two classes."""
     pairs = metrics.pairs
     rows = [(label, [Cell(f"{getattr(pair, key):,}") for pair in pairs]) for key, label in _COUNTS.items()]
@@ -74,20 +161,40 @@ def pair_table(metrics: Performance) -> TextTable:
     return TextTable("Each pair of classes; the second is positive", [pair.title for pair in pairs], rows)
 
 
-def people_table(metrics: Performance | PredictionSummary, predictions: pd.DataFrame) -> pd.DataFrame:
-    """Each person's classes and scaled decision values, without the columns that are empty."""
-    headings = {
-        "participant_id": "Participant",
-        "true": "True class",
-        "predicted": "Predicted",
-        "flags": "Flags",
-    }
-    words = [texts(predictions, column).rename(heading) for column, heading in headings.items()]
-    values = [
-        pd.Series(map(number, numbers(predictions, pair.scaled_column)), predictions.index, name=pair.title)
-        for pair in metrics.pairs
+def people_table(
+    predictions: pd.DataFrame, pairs: Sequence[Pair], classes: Sequence[str]
+) -> tuple[pd.DataFrame, int]:
+    """Each person's outcome and prediction, and how many of the columns hold text."""
+    words = {"participant_id": "Participant", "flags": "Flags"}
+    figures: dict[str, tuple[str, Callable[[float], str]]]
+    if classes:
+        words = {"participant_id": "Participant", "true": "True class", "predicted": "Predicted"} | words
+        figures = {
+            probability_column(name): (f"Probability of {name}", partial(percent, digits=0))
+            for name in classes
+        }
+        figures |= {pair.scaled_column: (pair.title, number) for pair in pairs[:_MOST_PAIRS]}
+    else:
+        figures = {
+            "true": ("True", amount),
+            "predicted": ("Predicted", amount),
+            "age_gap": ("Corrected gap", amount),
+            "event": ("Event", partial(number, digits=0)),
+            "time": ("Time", amount),
+            "risk_score": ("Risk score", number),
+            "risk": ("Risk by the horizon", partial(percent, digits=0)),
+        }
+    text = [
+        column
+        for name, heading in words.items()
+        if ((column := texts(predictions, name).rename(heading)) != "").any()
     ]
-    return pd.concat([column for column in words if (column != "").any()] + values, axis=1)
+    values = [
+        pd.Series(map(written, numbers(predictions, name)), predictions.index, name=heading)
+        for name, (heading, written) in figures.items()
+        if name in predictions
+    ]
+    return pd.concat(text + values, axis=1), len(text)
 
 
 def group_table(groups: pd.DataFrame) -> pd.DataFrame:
@@ -111,19 +218,28 @@ def group_table(groups: pd.DataFrame) -> pd.DataFrame:
 
 
 def choice_table(metrics: AnalysisMetrics) -> pd.DataFrame:
-    """The candidate that each fold chose, and the final model's."""
+    """The heaviest member in each fold, and in the final model."""
     choices = pd.DataFrame(
         [*map(dict, metrics.folds), {"fold": "Final model", "n_test": 0, **dict(metrics.model)}]
     )
-    headings = {"fold": "Fold", "n_test": "Held out", "components": "Components", "c": "C", "gamma": "Gamma"}
-    return choices[list(headings)].rename(columns=headings).dropna(axis=1).astype(str)
+    choices["components"] = choices["components"].map("{:.0f}".format, na_action="ignore").fillna("all")
+    choices["gamma"] = choices["gamma"].astype(object).fillna("linear")
+    headings = {
+        "fold": "Fold",
+        "site": "Site",
+        "n_test": "Held out",
+        "components": "Components",
+        "c": "C",
+        "gamma": "Gamma",
+    }
+    return choices[list(headings)].rename(columns=headings).dropna(axis=1, how="all").fillna("").astype(str)
 
 
-def cluster_table(clusters: pd.DataFrame) -> pd.DataFrame:
+def cluster_table(clusters: pd.DataFrame, relatively: str) -> pd.DataFrame:
     peaks = numbers(clusters, "peak")
     table = pd.DataFrame(
         {
-            "Grey matter": ["less" if peak > 0 else "more" for peak in peaks],
+            "Grey matter": [relatively + ("less" if peak > 0 else "more") for peak in peaks],
             "Region": list(texts(clusters, "region")),
             "Size, ml": [number(size, 1) for size in numbers(clusters, "size_ml")],
             "Peak": [number(peak) for peak in peaks],
@@ -135,7 +251,8 @@ def cluster_table(clusters: pd.DataFrame) -> pd.DataFrame:
 
 
 def _rate_row(label: str, results: Sequence[Rates], key: str) -> tuple[str, list[Cell]]:
-    rates: list[Estimate] = [getattr(result, key) for result in results]
-    return label, [
-        Cell(percent(rate.value, sign=""), percent_interval(rate.bounds, sign="")) for rate in rates
-    ]
+    return label, [_share(getattr(result, key)) for result in results]
+
+
+def _share(share: Estimate) -> Cell:
+    return Cell(percent(share.value, sign=""), percent_interval(share.bounds, sign=""))

@@ -7,27 +7,27 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from armsclf.learning.metrics import Performance
 from armsclf.report import findings, prediction_findings
 from armsclf.report.content import AnalysisContent, PredictionContent
 from armsclf.report.findings import Statement
 from armsclf.report.formats import counted, printable
-from armsclf.report.tables import Cell, TextTable, class_table, pair_table
+from armsclf.report.tables import Cell, TextTable, comparison_tables, performance_tables
+from armsclf.store.metrics import ClassifierMetrics
 
 _COLUMNS_IN_80_CHARACTERS = 3
 
 
 def analysis_summary(content: AnalysisContent) -> RenderableType:
     metrics = content.metrics
-    overall = Statement("Plain accuracy", f"{findings.with_interval(metrics.accuracy)}.")
+    statements = findings.qualifications(metrics)
+    if isinstance(metrics, ClassifierMetrics):
+        statements.append(Statement("Plain accuracy", f"{findings.with_interval(metrics.accuracy)}."))
+        if metrics.peak and metrics.settings.selection == "best":
+            statements.append(findings.peak_line(metrics.peak, metrics.n_candidates))
     return Group(
         heading_text(f"Analysis {metrics.name}", findings.sample_line(metrics), metrics.simulated),
-        *_tables(metrics),
-        *statement_lines(
-            findings.headline(metrics),
-            [*findings.qualifications(metrics), overall, findings.peak_line(metrics)],
-            metrics.notes,
-        ),
+        *_tables([*performance_tables(metrics), *comparison_tables(metrics)]),
+        *statement_lines(findings.headline(metrics), statements, metrics.notes),
     )
 
 
@@ -35,7 +35,7 @@ def prediction_summary(content: PredictionContent) -> RenderableType:
     summary = content.summary
     return Group(
         heading_text("Predictions", counted(summary.n), summary.simulated),
-        *(_tables(content.validation) if content.validation else ()),
+        *_tables(performance_tables(content.validation) if content.validation else []),
         *statement_lines(
             prediction_findings.headline(content),
             prediction_findings.qualifications(content),
@@ -64,8 +64,8 @@ def _line(statement: Statement) -> Text:
     return Text.assemble((f"{statement.topic}: ", style), printable(statement.text))
 
 
-def _tables(metrics: Performance) -> Iterator[RenderableType]:
-    for table in (class_table(metrics), pair_table(metrics)):
+def _tables(tables: list[TextTable]) -> Iterator[RenderableType]:
+    for table in tables:
         for part in table.parts(_COLUMNS_IN_80_CHARACTERS):
             yield Text(f"{part.title} (95% CI)", "bold")
             yield table_grid(part)

@@ -1,11 +1,15 @@
 """Settings that say who is in a study."""
 
 from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
 from armsclf.settings.base import Settings, Several
 from armsclf.settings.checks import Check
+from armsclf.settings.sources import SourceSpec, parse_sources, spelt_out
+
+Task = Literal["classes", "regression", "survival"]
 
 
 class TableSettings(Settings):
@@ -33,20 +37,57 @@ class CohortSettings(TableSettings):
 class SelectionSettings(Settings):
     """People and columns of an analysis"""
 
-    target: str = Field("group", description="The column of class labels.")
-    classes: Several[str] = Field((), description="The classes, in order. Default: all, sorted.")
-    covariates: Several[str] = Field(("age", "sex"), description="Columns to regress out, or 'none'.")
+    target: str = Field("group", description="The column to predict: classes, a number or an event.")
+    task: Literal["classes", "regression"] | None = Field(
+        None, description="Take the target as 'classes', or as a number: 'regression'. Default: classes."
+    )
+    classes: Several[str] = Field(
+        (), description="The classes, in order. Default: all, sorted. With --follow-up: no event, then event."
+    )
+    follow_up: str | None = Field(
+        None, description="The column of times to the event, or to the last contact. Fits a Cox model."
+    )
+    horizon: PositiveFloat | None = Field(
+        None, description="The time by which risks are given. Default: the median follow-up."
+    )
+    covariates: Several[str] | None = Field(
+        None, description="Columns to regress out, or 'none'. Default: age, sex and, from scans, tiv_ml."
+    )
     site: str | None = Field(
         None, description="The column of sites or scanners, or 'none'. Default: found by name or in sidecars."
     )
     family: str | None = Field(None, description="The column of families. A family stays in one fold.")
-    features: Several[str] = Field((), description="Classify from the columns that match these patterns.")
+    source: Annotated[Several[str], BeforeValidator(spelt_out)] = Field(
+        (), description="Data to combine: maps, regions, or NAME=PATTERN,PATTERN for columns. Default: maps."
+    )
+    features: Several[str] = Field((), description="Predict from the columns that match these patterns.")
     where: Several[str] = Field((), description="Keep people who meet every condition, such as 'age<40'.")
     include: Several[str] = Field(
         (), description="Analyse these people although they failed quality control."
     )
     exclude: Several[str] = Field((), description="Leave these people out.")
     describe: Several[str] = Field((), description="More columns, or patterns, for the table of groups.")
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        parse_sources(self.source, self.features)
+        if self.follow_up and self.task:
+            raise ValueError("--follow-up makes the target a time to an event. Leave out --task.")
+        if self.horizon and not self.follow_up:
+            raise ValueError("--horizon needs --follow-up, the column of times.")
+        if self.classes and self.task == "regression":
+            raise ValueError("A number has no --classes. To choose people, use --where.")
+        if self.follow_up and len(self.classes) not in (0, 2):
+            raise ValueError("With --follow-up, --classes takes two values: no event, then the event.")
+        return self
+
+    @property
+    def sources(self) -> list[SourceSpec]:
+        return parse_sources(self.source, self.features)
+
+    @property
+    def kind_of_target(self) -> Task:
+        return "survival" if self.follow_up else self.task or "classes"
 
 
 def named_site(site: str | None) -> str | None:

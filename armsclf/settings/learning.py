@@ -10,6 +10,9 @@ from armsclf.settings.base import Settings
 class LearningSettings(Settings):
     """Classifier"""
 
+    selection: Literal["ensemble", "best"] = Field(
+        "ensemble", description="Average the candidate models by their merit, or keep the best one."
+    )
     components: Literal["search", "none"] | PositiveInt = Field(
         "search", description="Number of principal components: 'search', a number, or 'none' for no PCA."
     )
@@ -23,6 +26,12 @@ class LearningSettings(Settings):
         "k-fold", description="How people are held out."
     )
     folds: int = Field(5, ge=3, le=20, description="Number of folds of k-fold validation.")
-    repeats: int = Field(10, ge=1, le=1000, description="Splits whose spread is shown beside the first.")
+    repeats: int = Field(
+        10, ge=1, le=1000, description="Splits into folds, over which predictions are averaged."
+    )
     permutations: int = Field(5000, ge=0, le=1_000_000, description="Permutations; 0 skips the test.")
     seed: int = Field(0, ge=0, lt=2**32, description="Seed of the folds and the permutations.")
+
+    @property
+    def n_splits(self) -> int:
+        return self.repeats if self.validation == "k-fold" else 1

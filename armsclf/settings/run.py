@@ -15,6 +15,9 @@ from armsclf.settings.learning import LearningSettings
 class MapSettings(Settings):
     """Maps and patterns"""
 
+    scaling: Literal["none", "global"] = Field(
+        "none", description="'global' divides each map by its grey-matter volume."
+    )
     smoothing: float = Field(0, ge=0, le=30, description="Smooth the maps by this FWHM, in millimetres.")
     atlas: Path | None = Field(
         None, description="A label image in MNI space, to name the patterns' clusters."
@@ -40,8 +43,9 @@ class PredictSettings(CohortSettings, ExecutionSettings):
     """Prediction"""
 
     target: str | None = Field(
-        None, description="The column of true classes. Default: the model's, if the table has it."
+        None, description="The column of true outcomes. Default: the model's, if the table has it."
     )
+    follow_up: str | None = Field(None, description="Likewise, the column of follow-up times.")
     where: Several[str] = SelectionSettings.model_fields["where"]  # type: ignore[assignment]
     include: Several[str] = SelectionSettings.model_fields["include"]  # type: ignore[assignment]
     exclude: Several[str] = SelectionSettings.model_fields["exclude"]  # type: ignore[assignment]

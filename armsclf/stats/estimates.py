@@ -6,15 +6,15 @@ An `inflation` says how many times an estimate's variance exceeds that of indepe
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
-from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
 from armsclf.arrays import Booleans, Floats, Integers
 
 TAIL = 0.025
-Z = float(ndtri(1 - TAIL))
+Z = NormalDist().inv_cdf(1 - TAIL)
 
 IntervalMethod = Literal["exact", "wilson"]
 
@@ -40,7 +40,7 @@ class Estimate:
 
 
 def proportion(
-    count: int, total: int, weight: float = 1, *, method: IntervalMethod = "exact", inflation: float = 1
+    count: float, total: float, weight: float = 1, *, method: IntervalMethod = "exact", inflation: float = 1
 ) -> Estimate:
     """A share with Clopper and Pearson's or Wilson's interval. Each of `count` counts `weight` times."""
     if not total:
@@ -53,6 +53,8 @@ def proportion(
 
 
 def _exact_limits(count: float, total: float) -> tuple[float, float]:
+    from scipy.special import betaincinv
+
     low = betaincinv(count, total - count + 1, TAIL) if count else 0
     high = betaincinv(count + 1, total - count, 1 - TAIL) if count < total else 1
     return float(low), float(high)
@@ -77,6 +79,8 @@ def mean_of_shares(parts: Sequence[Estimate]) -> Estimate:
 
 def mean(values: Floats, inflation: float = 1) -> Estimate:
     """A mean with Student's interval."""
+    from scipy.special import stdtrit
+
     if len(values) < 2:
         return Estimate(*values.tolist())
     centre = float(values.mean())
@@ -93,7 +97,7 @@ def normal_p_value(difference: float, variance: float) -> float:
     """Two-sided. Without variance, no difference gives 1 and any other gives 0."""
     if variance == 0:
         return float(difference == 0)
-    return 2 * float(ndtr(-abs(difference) / math.sqrt(variance)))
+    return math.erfc(abs(difference) / math.sqrt(2 * variance))
 
 
 def family_inflation(families: Integers | None) -> float:

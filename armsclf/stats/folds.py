@@ -1,7 +1,5 @@
 """Dealing people into folds."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from armsclf.arrays import Booleans, Integers
@@ -11,20 +9,19 @@ UNDEALT = -1
 _LEAST_COMPARABLE = 0.75
 
 
-def deal(
+def deal_folds(
     n_folds: int,
     rng: np.random.Generator,
-    turn: Callable[[Integers], tuple[int, ...]],
     families: Integers,
-    labels: Integers,
+    events: Booleans | None = None,
     sites: Integers | None = None,
     dealt: Integers | None = None,
 ) -> Integers:
-    """Each person's fold, from 0. Whole families are dealt to balance labels, then sites, then sizes.
+    """Each person's fold, from 0. Whole families are dealt to balance any `events`, then sites and sizes.
 
-    They come in the order of their `turn`, and at random within one. People who have a fold in `dealt` keep
-    it, and their relatives join them.
+    People who have a fold in `dealt` keep it, and their relatives join them.
     """
+    labels = np.zeros(len(families), np.intp) if events is None else events.astype(np.intp)
     sites = np.zeros(len(labels), np.intp) if sites is None else sites
     folds = np.full(len(labels), UNDEALT) if dealt is None else dealt.copy()
     counts = np.zeros((n_folds, labels.max() + 1, sites.max() + 1), np.intp)
@@ -32,6 +29,9 @@ def deal(
     def place(family: Integers, fold: int) -> None:
         folds[family[folds[family] == UNDEALT]] = fold
         np.add.at(counts[fold], (labels[family], sites[family]), 1)
+
+    def turn(family: Integers) -> tuple[int, ...]:
+        return -labels[family].sum(), -len(family), *sorted(sites[family])
 
     waiting = []
     for family in members(families):

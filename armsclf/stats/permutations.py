@@ -5,12 +5,13 @@ the true labels do. A reversible chain runs from the true labels to a hub, and f
 permutation, which makes all of them exchangeable however well the chain mixes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from armsclf.arrays import Floats, Integers
+from armsclf.arrays import Booleans, Floats, Integers
+from armsclf.stats.folds import members
 
 _SWEEPS = 20
 _TIE = 1e-9
@@ -38,6 +39,24 @@ def p_values(observed: Floats, null: Floats) -> Floats:
     return np.asarray(((null >= observed - _TIE).sum(axis=0) + 1) / (len(null) + 1))
 
 
+def exchangeable(strata: Integers, families: Integers, movers: Booleans, codes: Integers) -> Exchangeable:
+    """Whole families swap if their members match in stratum, and in the codes of those who are no `movers`.
+
+    Relatives in one stratum also swap with each other.
+    """
+    kinds = strata * (codes.max() + 2) + np.where(movers, 0, codes + 1)
+    between: dict[tuple[int, ...], list[Integers]] = {}
+    within: dict[tuple[int, ...], list[Integers]] = {}
+    for family in members(families):
+        kin = family[np.argsort(kinds[family], kind="stable")]
+        if movers[kin].any():
+            between.setdefault(tuple(kinds[kin]), []).append(kin)
+        for person in kin[movers[kin]]:
+            within.setdefault((families[person], strata[person]), []).append(np.array([person]))
+    levels = [[block for block in level.values() if len(block) > 1] for level in (between, within)]
+    return [level for level in levels if level]
+
+
 class _Level:
     """Blocks of like units, laid out so that one sweep proposes disjoint swaps in all of them."""
 
@@ -52,33 +71,42 @@ class _Level:
         starts = sizes.cumsum() - sizes
         self.left = np.concatenate([at + np.arange(0, n - 1, 2) for at, n in zip(starts, sizes, strict=True)])
 
-    def sweep(self, codes: Integers, log_likelihood: LogLikelihood, rng: np.random.Generator) -> None:
-        order = np.argsort(self.block + rng.random(len(self.block)) / 2)
-        a, b = self.members[order[self.left]], self.members[order[self.left + 1]]
-        of_a, of_b = codes[a], codes[b]
+    def sweep(self, codes: Integers, log_likelihood: LogLikelihood, draws: Floats) -> None:
+        """Swap in each row of `codes`, by its row of uniform `draws`: one for each unit and each pair."""
+        order = np.argsort(self.block + draws[:, : len(self.block)] / 2, axis=1)
+        a, b = self.members[order[:, self.left]], self.members[order[:, self.left + 1]]
+        rows = np.arange(len(codes))[:, None, None]
+        of_a, of_b = codes[rows, a], codes[rows, b]
         after = log_likelihood(a, of_b) + log_likelihood(b, of_a)
         before = log_likelihood(a, of_a) + log_likelihood(b, of_b)
-        swap = rng.logistic(size=len(a)) < ((after - before) * self.counted[order[self.left]]).sum(axis=1)
-        codes[a[swap]], codes[b[swap]] = of_b[swap], of_a[swap]
+        log_odds = ((after - before) * self.counted[order[:, self.left]]).sum(axis=2)
+        chance = draws[:, -len(self.left) :]
+        swap = (np.log(chance / (1 - chance)) < log_odds)[..., None]
+        codes[rows, a], codes[rows, b] = np.where(swap, of_b, of_a), np.where(swap, of_a, of_b)
 
 
 class Shuffler:
-    """Permutes outcome codes. A permutation depends on the seed and its index."""
+    """Permutes outcome codes. A permutation depends only on the seed and its index."""
 
     def __init__(
-        self, codes: Integers, log_likelihood: LogLikelihood, exchangeable: Exchangeable, seed: int
+        self, codes: Integers, log_likelihood: LogLikelihood, units: Exchangeable, seed: int
     ) -> None:
         self._log_likelihood, self._seed = log_likelihood, seed
-        self._levels = [_Level(blocks) for blocks in exchangeable]
-        self._hub = self._walk(codes, (2,))
+        levels = [_Level(blocks) for blocks in units]
+        # The levels' order reads the same backwards, which keeps the chain reversible.
+        self._sweeps = levels * _SWEEPS + levels[:1]
+        self._hub = self._walk(codes, [(2,)])[0]
 
-    def permutation(self, index: int) -> Integers:
-        return self._walk(self._hub, (3, index))
+    def permutations(self, indices: Iterable[int]) -> Integers:
+        """Of shape (indices, people)."""
+        return self._walk(self._hub, [(3, index) for index in indices])
 
-    def _walk(self, start: Integers, stream: tuple[int, ...]) -> Integers:
-        rng = np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=stream))
-        codes = start.copy()
-        # Levels in random order, as a fixed order would not be reversible.
-        for draw in rng.random(_SWEEPS * len(self._levels)):
-            self._levels[int(draw * len(self._levels))].sweep(codes, self._log_likelihood, rng)
+    def _walk(self, start: Integers, streams: list[tuple[int, ...]]) -> Integers:
+        generators = [
+            np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=key)) for key in streams
+        ]
+        codes = np.tile(start, (len(streams), 1))
+        for level in self._sweeps:
+            draws = np.array([each.random(len(level.block) + len(level.left)) for each in generators])
+            level.sweep(codes, self._log_likelihood, draws)
         return codes

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -29,6 +30,16 @@ Number = Annotated[float, BeforeValidator(_nan_for_null)]
 Numbers = Annotated[
     Floats, PlainValidator(lambda values: np.array(values, dtype=float)), PlainSerializer(np.ndarray.tolist)
 ]
+
+
+def _finite_array(array: object) -> object:
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise ValueError("it must be an array of finite numbers")
+    return array
+
+
+# Stays an array when its record is dumped, so that a model's file can hold it as one.
+Array = Annotated[NDArray[Any], PlainValidator(_finite_array), PlainSerializer(lambda array: array)]
 
 
 class Record(BaseModel):

@@ -4,7 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from armsclf.arrays import Booleans, Floats
+from armsclf.arrays import Booleans, Floats, Integers
+from armsclf.stats.delong import auc_interval
+from armsclf.stats.estimates import Estimate, proportion
+from armsclf.stats.records import Numbers, Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +41,68 @@ def outcome_by(horizon: float, events: Booleans, times: Floats) -> Floats:
     return np.where(events & (times <= horizon), 1.0, np.where(times >= horizon, 0.0, np.nan))
 
 
+class RiskCurve(Record):
+    """Kaplan and Meier's estimate. At each distinct time: how many were followed, and had the event."""
+
+    times: Numbers
+    at_risk: Numbers
+    events: Numbers
+
+    @property
+    def risks(self) -> Floats:
+        """The probability of the event by each time."""
+        return np.asarray(1 - np.cumprod(1 - self.events / self.at_risk))
+
+    def followed_at(self, times: Floats) -> Floats:
+        return np.append(self.at_risk, 0)[np.searchsorted(self.times, times)]
+
+    def risk_by(self, horizon: float) -> Estimate:
+        """Wilson's interval for a share with Greenwood's variance."""
+        passed = self.times <= horizon
+        at_risk, events = self.at_risk[passed], self.events[passed]
+        risk = 1 - float(np.prod(1 - events / at_risk))
+        if 0 < risk < 1:
+            trials = risk / (1 - risk) / float((events / (at_risk * (at_risk - events))).sum())
+        else:
+            trials = max(float(self.followed_at(np.array([horizon]))[0] + events.sum()), 1)
+        return replace(proportion(risk * trials, trials, method="wilson"), value=risk)
+
+
+def kaplan_meier(times: Floats, events: Booleans, weights: Floats | None = None) -> RiskCurve:
+    """Those who left count for as long as they stayed."""
+    weights = np.ones(len(times)) if weights is None else weights
+    distinct, moment = np.unique(times, return_inverse=True)
+    at_risk = np.bincount(moment, weights)[::-1].cumsum()[::-1]
+    return RiskCurve(times=distinct, at_risk=at_risk, events=np.bincount(moment, weights * events))
+
+
 def kaplan_meier_risk(
     horizon: float, events: Booleans, times: Floats, weights: Floats | None = None
 ) -> float:
-    """The probability of the event by the horizon. Those who left count for as long as they stayed."""
-    weights = np.ones(len(times)) if weights is None else weights
-    moment = np.unique(times, return_inverse=True)[1]
-    happened = np.bincount(moment, weights * (events & (times <= horizon)))
-    at_risk = np.bincount(moment, weights)[::-1].cumsum()[::-1]
-    return 1 - float(np.prod(1 - happened / at_risk))
+    """The probability of the event by the horizon."""
+    return kaplan_meier(times, events, weights).risk_by(horizon).value
+
+
+def auc_by(
+    horizon: float, scores: Floats, times: Floats, events: Booleans, strata: Integers, inflation: float = 1
+) -> Estimate:
+    """The AUC of an event by the horizon against none, within strata (Uno et al. 2007).
+
+    Each event counts for the inverse of the chance of being followed until then.
+    """
+    outcome, curve = outcome_by(horizon, events, times), kaplan_meier(times, events)
+    left = -np.diff(np.append(curve.at_risk, 0)) - curve.events
+    followed = np.cumprod(np.append(1, 1 - left / np.maximum(curve.at_risk - curve.events, 1)))
+    weights = 1 / followed[np.searchsorted(curve.times, times)]
+    won, compared, sizes = 0.0, 0.0, []
+    for stratum in np.unique(strata):
+        cases, others = (
+            (outcome == 1) & (strata == stratum),
+            np.sort(scores[(outcome == 0) & (strata == stratum)]),
+        )
+        if cases.any() and len(others):
+            below = np.searchsorted(others, scores[cases]) + np.searchsorted(others, scores[cases], "right")
+            won += weights[cases] @ below / 2
+            compared += weights[cases].sum() * len(others)
+            sizes.append((round(weights[cases].sum() ** 2 / (weights[cases] ** 2).sum()), len(others)))
+    return auc_interval(min(won / compared, 1), sizes, inflation) if sizes else Estimate()

@@ -1,31 +1,45 @@
 """model.armsclf: a ZIP of one JSON description and plain arrays. Opening it runs no code."""
 
-import hashlib
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import ConfigDict, FiniteFloat, model_validator
 
-from armsclf.arrays import Grid
-from armsclf.cohort import SiteRule
+from armsclf.cohort import Needs, SiteRule
+from armsclf.cohort.tables.sheets import without_repeats
 from armsclf.errors import InputError
 from armsclf.learning import Model
 from armsclf.learning.external import TrainingSummary
 from armsclf.learning.maps import MapSpace
+from armsclf.learning.residuals import SITE
+from armsclf.learning.targets.classes import ClassReadout
 from armsclf.screening import Reference
-from armsclf.stats.records import Record
+from armsclf.stats.records import Array, Record
 from armsclf.store.files import plain, replacing
+from armsclf.store.hashes import array_hash, content_hash
 from armsclf.store.migrations import current_version, upgraded
 from armsclf.store.scans import Recipe
 
 MODEL_NAME = "model.armsclf"
 MAX_MODEL_BYTES = 32 * 2**30
 _DESCRIPTION = "model.json"
+_ARRAY = "$array"
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    AttributeError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -37,11 +51,12 @@ class Origin(Record):
     """
 
     target: str
-    site: str | None
-    site_is_found: bool = False
-    site_sidecar_keys: tuple[str, ...] = ()
-    feature_names: list[str]
-    covariate_ranges: dict[str, tuple[float, float]]
+    follow_up: str | None = None
+    event_labels: tuple[str, ...] = ()  # as --classes named them
+    site: SiteRule | None
+    covariate_ranges: dict[str, tuple[FiniteFloat, FiniteFloat]]
+    measured: tuple[str, ...] = ()  # the covariates and features that are volumes measured by armsclf
+    measured_as_sums: bool = False
     recipe: Recipe | None  # None for tables and other programs' maps
     template_name: str | None  # the file name of the user's own template
     own_masks: bool
@@ -49,45 +64,78 @@ class Origin(Record):
     settings: dict[str, Any]
     versions: dict[str, str]
 
+
+class SavedSource(Record):
+    """How new people's data are read and judged. A table has `feature_names`, and maps have a `space`."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=True)
+
+    feature_names: list[str] = []
+    space: MapSpace | None = None
+    reference: Reference
+    training: TrainingSummary
+
     @property
-    def site_rule(self) -> SiteRule | None:
-        return SiteRule(self.site, self.site_is_found, self.site_sidecar_keys) if self.site else None
+    def n_features(self) -> int:
+        return int(self.space.mask.sum()) if self.space else len(self.feature_names)
 
 
-class _Description(Record):
+class SavedModel(Record):
+    """Models with one `model_id` were fitted alike. Risk models refer to it, so it never changes."""
+
     format: Literal["armsclf model"] = "armsclf model"
     format_version: int = current_version("classifier")
-    classifier: dict[str, Any]
-    origin: Origin
-    reference: dict[str, Any]
-    smoothing: float | None
-
-
-@dataclass(frozen=True, eq=False)
-class SavedModel:
-    """`model_id` is equal for two files exactly when they hold the same SVMs."""
-
     model_id: str
-    classifier: Model
-    training: TrainingSummary
     origin: Origin
-    reference: Reference
-    space: MapSpace | None  # None for a feature table
-    template: bytes = b""
+    model: Model
+    sources: dict[str, SavedSource]
+    class_values: Array  # (classes, outputs): each class's mean scaled value in cross-validation
+    corrected_from: int = 0  # the number of local controls by whom a scanner's shift is corrected
+    template: Array  # the bytes of the user's own
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        widths = {name: len(source.centre) for name, source in self.model.sources.items()}
+        if widths != {name: source.n_features for name, source in self.sources.items()}:
+            raise ValueError("the sources do not match the model")
+        if self.class_values.shape != (len(self.classes), len(self.model.scales)):
+            raise ValueError("the classes do not match the model")
+        return self
+
+    @property
+    def classes(self) -> list[str]:
+        return self.model.readout.classes if isinstance(self.model.readout, ClassReadout) else []
+
+    @property
+    def needs_images(self) -> bool:
+        return bool(self.origin.measured) or any(source.space for source in self.sources.values())
+
+    @property
+    def needs(self) -> Needs:
+        covariates: dict[str, list[str] | None] = {}
+        moments: dict[str, Any] = {}
+        for name, source in self.model.sources.items():
+            covariates |= dict.fromkeys(source.coding.numeric)
+            for column, levels in source.coding.levels.items():
+                covariates[column] = sorted({*levels, *(covariates.get(column) or ())})
+            moments |= source.coding.numeric
+            if source.standardisation is not None:
+                moments |= zip(
+                    self.sources[name].feature_names, source.standardisation.T.tolist(), strict=True
+                )
+        covariates.pop(SITE, None)
+        return Needs(
+            self.model.readout.task,
+            self.classes or self.origin.event_labels,
+            {name: source.feature_names for name, source in self.sources.items()},
+            covariates,
+            self.origin.site,
+            {name: (mean - 3 * sd, mean + 3 * sd) for name, (mean, sd) in moments.items()},
+        )
 
     def save(self, path: Path) -> None:
-        classifier, arrays = self.classifier.to_parts()
-        arrays = {f"classifier/{name}": array for name, array in arrays.items()}
-        arrays |= {f"training/{name}": array for name, array in vars(self.training).items()}
-        reference, of_reference = self.reference.to_parts()
-        arrays |= {f"reference/{name}": array for name, array in of_reference.items()}
-        arrays["template"] = np.frombuffer(self.template, np.uint8)
-        if self.space:
-            arrays |= {"mask": self.space.mask, "affine": self.space.grid.affine}
-        smoothing = self.space.smoothing if self.space else None
-        description = _Description(
-            classifier=classifier, origin=self.origin, reference=reference, smoothing=smoothing
-        )
+        arrays: Arrays = {}
+        description = _without_arrays(self.model_dump(), arrays)
         # A ZipInfo carries no clock time, so the same model gives the same bytes.
         with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
             archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(plain(description), indent=1))
@@ -100,12 +148,9 @@ class SavedModel:
                     np.save(file, array, allow_pickle=False)
 
 
-def model_id(classifier: dict[str, Any], arrays: Arrays) -> str:
-    """A hash of a classifier's parts as they are stored. Risk models refer to it, so it never changes."""
-    digest = hashlib.sha256(json.dumps(plain(classifier), sort_keys=True).encode())
-    for name in sorted(arrays):
-        digest.update(np.ascontiguousarray(arrays[name]).data)
-    return digest.hexdigest()[:16]
+def model_id(model: Model) -> str:
+    arrays: Arrays = {}
+    return content_hash([_without_arrays(model.model_dump(), arrays), *map(array_hash, arrays.values())])[:16]
 
 
 def load_model(path: Path) -> SavedModel:
@@ -117,24 +162,18 @@ def load_model(path: Path) -> SavedModel:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
                 raise InputError(f"{path} unpacks to more than 32 GB, which is the limit for a model.")
-            description = json.loads(archive.read(_DESCRIPTION))
             names = [name for name in archive.namelist() if name.endswith(".npy")]
             arrays = {name.removesuffix(".npy"): _array(archive, name) for name in names}
-        content = upgraded("classifier", description | {"arrays": arrays}, path)
-        stored_id = model_id(description["classifier"], _under("classifier/", arrays))
-        return _assemble(stored_id, _Description.model_validate(content), content["arrays"])
+
+            def with_arrays(pairs: list[tuple[str, Any]]) -> Any:
+                fields = without_repeats(path, pairs)
+                return arrays[fields[_ARRAY]] if isinstance(fields.get(_ARRAY), str) else fields
+
+            description = json.loads(archive.read(_DESCRIPTION), object_pairs_hook=with_arrays)
+        return SavedModel.model_validate(upgraded("classifier", description | {"arrays": arrays}, path))
     except InputError:
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        OSError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ):
+    except _DAMAGE:
         raise InputError(
             f"{path} is damaged, or is not a classifier saved by armsclf. Copy {MODEL_NAME} again from the "
             "analysis's folder."
@@ -148,20 +187,13 @@ def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
     return array
 
 
-def _under(folder: str, arrays: Arrays) -> Arrays:
-    return {name.removeprefix(folder): array for name, array in arrays.items() if name.startswith(folder)}
-
-
-def _assemble(stored_id: str, description: _Description, arrays: Arrays) -> SavedModel:
-    space = None
-    if description.smoothing is not None:
-        space = MapSpace(Grid(arrays["mask"].shape, arrays["affine"]), arrays["mask"], description.smoothing)
-    return SavedModel(
-        stored_id,
-        Model.from_parts(description.classifier, _under("classifier/", arrays)),
-        TrainingSummary(**_under("training/", arrays)),
-        description.origin,
-        Reference.from_parts(description.reference, _under("reference/", arrays)),
-        space,
-        arrays["template"].tobytes(),
-    )
+def _without_arrays(value: Any, arrays: Arrays, field: str = "") -> Any:
+    """Move each array into `arrays`, and leave its name in its place."""
+    if isinstance(value, np.ndarray):
+        arrays[name := f"{len(arrays)}-{field}"] = value
+        return {_ARRAY: name}
+    if isinstance(value, dict):
+        return {key: _without_arrays(item, arrays, key) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_arrays(item, arrays, field) for item in value]
+    return value

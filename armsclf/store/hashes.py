@@ -6,6 +6,10 @@ import re
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from armsclf.store.files import PRIVATE_FOLDER, plain
 
@@ -23,6 +27,11 @@ def file_hash(path: Path) -> str:
 def content_hash(value: object) -> str:
     """The SHA-256 of anything that `plain` can turn into JSON, arrays included."""
     return hashlib.sha256(json.dumps(plain(value), sort_keys=True).encode()).hexdigest()
+
+
+def array_hash(array: NDArray[Any]) -> str:
+    """Far quicker than `content_hash`."""
+    return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
 
 
 class ImageHashes:

@@ -1,22 +1,24 @@
-"""metrics.json of an analysis and of `predict`. The same records feed the reports."""
+"""metrics.json of an analysis. The same record feeds its report."""
 
 from pathlib import Path
-from statistics import fmean
 from typing import Any, Literal
 
 from pydantic import field_serializer
 
-from armsclf.learning.metrics import Performance
-from armsclf.learning.pairs import Pair
-from armsclf.settings.cohort import named_site
+from armsclf.learning.pairs import file_name
+from armsclf.learning.performance.base import Baseline, Figures, SourceResult
+from armsclf.learning.performance.classes import ClassesPerformance
+from armsclf.learning.performance.numbers import NumbersPerformance
+from armsclf.learning.performance.survival import SurvivalPerformance
+from armsclf.settings.cohort import Task, named_site
 from armsclf.settings.run import RunSettings
-from armsclf.stats.records import Record
+from armsclf.settings.sources import SourceKind
+from armsclf.stats.records import Number, Record
 from armsclf.store.files import read_json
 from armsclf.store.migrations import current_version, upgraded
 
 METRICS_NAME = "metrics.json"
 InputKind = Literal["scans", "maps", "features"]
-_LUCKY_LEAD = 0.02
 
 
 class LeftOut(Record):
@@ -29,14 +31,26 @@ def left_out_records(reasons: dict[str, str]) -> list[LeftOut]:
 
 
 class Choice(Record):
+    """A candidate model. `components` is null for all of them, and `gamma` for a linear one."""
+
     components: int | None
     gamma: float | None
     c: float
 
 
 class FoldChoice(Choice):
+    """The heaviest member in a fold of the first split. Under leave-one-site-out, `site` names the fold."""
+
     fold: int
     n_test: int
+    site: str | None = None
+
+
+class Member(Choice):
+    """`weight` is its share of its source's part of the final model, averaged over the pairs."""
+
+    source: str
+    weight: float
 
 
 class ComponentPeak(Record):
@@ -48,8 +62,32 @@ class Peak(Choice):
     balanced_accuracy: float
 
 
-class AnalysisMetrics(Performance):
+class CurvePoint(Record):
+    """The mean, least and greatest score of single splits, when trained on `n_train` people."""
+
+    n_train: float
+    mean: Number
+    least: Number
+    greatest: Number
+
+
+class SourceSummary(Record):
+    kind: SourceKind
+    n_features: int
+
+
+class Contrast(Record):
+    """What a pattern is of: a pair of classes, or the target. Less is less in the `group`."""
+
+    title: str
+    group: str
+    stem: str
+    p_value: float | None
+
+
+class AnalysisMetrics(Figures):
     format_version: int = current_version("metrics")
+    task: Task
     name: str
     target: str
     input_kind: InputKind
@@ -57,18 +95,24 @@ class AnalysisMetrics(Performance):
     p_value: float | None
     n_permutations: int
     chance: float | None
-    repeats: list[float]
+    repeats: list[Number]
+    auc_within: Literal["fold"] | None = (
+        None  # the column of predictions.tsv within which people are compared
+    )
     covariates: list[str]
     found_site: str | None = None
     covariates_only: float | None
-    peak: Peak
-    by_components: list[ComponentPeak]
+    baselines: dict[str, Baseline] = {}
+    inputs: dict[str, SourceSummary]
+    sources: dict[str, SourceResult] = {}
+    learning_curve: list[CurvePoint] = []
     n_features: int
     n_candidates: int
     n_training_sets: int
     n_searches_per_permutation: int
     folds: list[FoldChoice]
     model: Choice
+    members: list[Member] = []
     model_id: str
     template: str | None
     pattern_fwhm: float
@@ -95,60 +139,64 @@ class AnalysisMetrics(Performance):
 
     @property
     def covariates_do_as_well(self) -> bool:
-        alone = self.covariates_only
-        return alone is not None and round(alone, 3) >= round(self.balanced_accuracy.value, 3)
+        return (
+            self.covariates_only is not None
+            and round(self.lead(self.score.value, self.covariates_only), 3) <= 0
+        )
 
     @property
-    def mean_of_splits(self) -> float:
-        return fmean(self.repeats)
+    def interval_reaches_chance(self) -> bool:
+        return self.chance is not None and not self.is_clearly_better(self.score, self.chance)
 
     @property
-    def is_lucky_split(self) -> bool:
-        return self.repeats[0] - self.mean_of_splits >= _LUCKY_LEAD
+    def quality_predicts(self) -> bool:
+        """Whether quality alone beats chance, and the model is not shown to add to it."""
+        quality, chance = self.baselines.get("quality"), self.guessing if self.chance is None else self.chance
+        return quality is not None and self.is_clearly_better(quality.score, chance) and not quality.is_shown
+
+    @property
+    def contrasts(self) -> list[Contrast]:
+        group = f"people with a higher {'risk' if self.task == 'survival' else self.target}"
+        return [Contrast(title=self.target, group=group, stem=file_name(self.target), p_value=self.p_value)]
+
+    def stem(self, contrast: Contrast, source: str) -> str:
+        """Of the files of a source's pattern. Its number keeps it distinct whatever its name."""
+        if len(self.inputs) == 1 or self.inputs[source].kind == "maps":
+            return contrast.stem
+        return f"{contrast.stem}_source-{list(self.inputs).index(source) + 1}-{file_name(source)[:12]}"
+
+
+class ClassifierMetrics(ClassesPerformance, AnalysisMetrics):
+    """With one source, `peak` and `by_components` are its best single candidates in the outer folds."""
+
+    task: Literal["classes"] = "classes"
+    peak: Peak | None = None
+    by_components: list[ComponentPeak] = []
+
+    @property
+    def contrasts(self) -> list[Contrast]:
+        return [
+            Contrast(title=pair.title, group=pair.positive, stem=pair.pattern, p_value=pair.p_value)
+            for pair in self.pairs
+        ]
+
+
+class RegressionMetrics(NumbersPerformance, AnalysisMetrics):
+    task: Literal["regression"] = "regression"
+
+
+class SurvivalMetrics(SurvivalPerformance, AnalysisMetrics):
+    task: Literal["survival"] = "survival"
+
+
+SCHEMAS: dict[str, type[AnalysisMetrics]] = {
+    "classes": ClassifierMetrics,
+    "regression": RegressionMetrics,
+    "survival": SurvivalMetrics,
+}
 
 
 def read_analysis_metrics(folder: Path) -> AnalysisMetrics:
     path = folder / METRICS_NAME
-    return AnalysisMetrics.model_validate(upgraded("metrics", read_json(path), path))
-
-
-class CohortShift(Record):
-    size: float
-    p_value: float
-    detected: bool
-
-
-class PredictionSummary(Record):
-    """`n` counts everyone who was scored."""
-
-    n: int
-    classes: list[str]
-    pairs: list[Pair]
-    model_id: str
-    simulated: bool
-    input_kind: InputKind
-    counts: dict[str, int]
-    shift: CohortShift | None
-    corrected_from: int
-    left_out: list[LeftOut]
-    failed: list[str]
-    notes: list[str]
-    allow: tuple[str, ...] = ()
-
-
-class ValidationMetrics(Performance, PredictionSummary):
-    """The figures are of the `n_validated` new people of known class."""
-
-    n_validated: int
-
-    @classmethod
-    def of(cls, summary: PredictionSummary, figures: Performance) -> "ValidationMetrics":
-        return cls(**dict(summary) | dict(figures) | {"n": summary.n}, n_validated=figures.n)
-
-    @property
-    def guessing(self) -> float:
-        return 1 / len(self.classes)
-
-    @property
-    def beats_guessing(self) -> bool:
-        return self.balanced_accuracy.low > self.guessing
+    content = upgraded("metrics", read_json(path), path)
+    return SCHEMAS[content["task"]].model_validate(content)

@@ -15,7 +15,7 @@ from armsclf.store.results import finished_analyses
 from armsclf.store.scans import ScanRecord, ScanState, recorded_state
 
 QC_NAME = "qc.tsv"
-_RANKS = {"fail": 0, "warn": 1, "pass": 2}
+RANKS = {"fail": 0, "warn": 1, "pass": 2}
 _DESCRIPTIONS = ["participant_id", "session_id", "status", "stage", "reason"]
 _VOLUMES = ["gm_ml", "wm_ml", "csf_ml"]
 
@@ -64,19 +64,19 @@ def _of_analyses(out: Path) -> list[pd.DataFrame]:
             if len(folders) > 1:
                 words.loc[words["reason"] != "", "reason"] += f" (Analysis {folder.name}.)"
             table = words.join(cells.drop(columns=words.columns).astype(float))
-            tables.append(table[table["status"].isin(_RANKS)])
+            tables.append(table[table["status"].isin(RANKS)])
     return tables
 
 
 def _worst_of_each_person(scans: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     """Each person's measures side by side, with their worst status and its reason."""
-    worst_first = others.sort_values("status", key=lambda statuses: statuses.map(_RANKS), kind="stable")
+    worst_first = others.sort_values("status", key=lambda statuses: statuses.map(RANKS), kind="stable")
     others = worst_first.groupby("participant_id").first()
     if scans.empty:
         return _without_sessions(others)
     table = scans.join(others.drop(columns=scans.columns, errors="ignore"), on="participant_id")
     theirs = others.reindex(table["participant_id"])[["status", "reason"]].set_axis(table.index)
-    is_worse = theirs["status"].map(_RANKS) < table["status"].map(_RANKS)
+    is_worse = theirs["status"].map(RANKS) < table["status"].map(RANKS)
     table.loc[is_worse, ["status", "reason"]] = theirs[is_worse]
     unscanned = others.drop(index=table["participant_id"], errors="ignore").reset_index()
     return pd.concat([table, unscanned], ignore_index=True) if len(unscanned) else table

@@ -10,8 +10,9 @@ from armsclf.errors import InputError
 from armsclf.store.files import PRIVATE_FOLDER, refuse_unusable_folder, write_json
 from armsclf.store.hashes import file_hash
 from armsclf.store.jobs import drafted_files, drafts_in, private_draft, turn
-from armsclf.store.metrics import AnalysisMetrics, PredictionSummary, read_analysis_metrics
+from armsclf.store.metrics import AnalysisMetrics, read_analysis_metrics
 from armsclf.store.output import OutputFolder, Receipt
+from armsclf.store.prediction_metrics import PredictionSummary
 from armsclf.store.provenance import Provenance, read_record
 
 RECORD_NAME = "provenance.json"
@@ -71,7 +72,9 @@ def finished_analyses(out: Path) -> dict[str, AnalysisMetrics]:
     """The analyses that `run` has finished, by name. Whatever else lies among them is passed over."""
     found = {}
     for folder in sorted(out.glob("analyses/*")):
-        with suppress(OSError, ValueError, AttributeError):  # It was edited, or another job is replacing it.
+        with suppress(
+            OSError, ValueError, LookupError, TypeError, AttributeError
+        ):  # It was edited or is being replaced.
             record = results_record(folder)
             if record and record.command == "run" and record.finished:
                 found[folder.name] = read_analysis_metrics(folder)

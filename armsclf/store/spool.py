@@ -24,13 +24,16 @@ class SpooledMatrix:
         self._rows.append(len(self._rows))
 
     def take(self, rows: Iterable[int]) -> "SpooledMatrix":
-        """A view of some rows, which is only for reading."""
-        return SpooledMatrix(self._file, self._n_columns, (self._rows[row] for row in rows))
+        """A view of some rows, which is only for reading. The row -1 is all zeros."""
+        return SpooledMatrix(
+            self._file, self._n_columns, (self._rows[row] if row >= 0 else -1 for row in rows)
+        )
 
     def __getitem__(self, key: tuple[slice, slice]) -> Floats:
         rows, columns = self._rows[key[0]], range(self._n_columns)[key[1]]
-        block = np.empty((len(rows), len(columns)), np.float32)
+        block = np.zeros((len(rows), len(columns)), np.float32)
         for target, row in zip(block, rows, strict=True):
-            self._file.seek(4 * (row * self._n_columns + columns.start))
-            self._file.readinto(target)  # type: ignore[attr-defined]
+            if row >= 0:
+                self._file.seek(4 * (row * self._n_columns + columns.start))
+                self._file.readinto(target)  # type: ignore[attr-defined]
         return block

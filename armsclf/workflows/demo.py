@@ -28,21 +28,19 @@ if TYPE_CHECKING:
 
 SIMULATED = "All data in this demo are simulated. Its figures say nothing about real people."
 _GROUPS = ("control", "non-transition", "transition")
-_STAGES = (
-    "history=age,sex,drug_use",
-    "clinical=positive_symptoms,negative_symptoms,functioning",
-    "blood=omega_3",
-)
+_CLINICAL = "clinical=positive_symptoms,negative_symptoms,functioning"
+_STAGES = ("history=age,sex,drug_use", _CLINICAL, "blood=omega_3")
 
 
 @dataclass(frozen=True, eq=False)
 class DemoResult:
-    """The result of each command that the demo ran."""
+    """The result of each command that the demo ran. `more` has a fused model and a time to transition."""
 
     run: RunResult
     validation: PredictResult
     risk: RiskFitResult
     applied: RiskApplyResult
+    more: RunResult
 
     @property
     def failed(self) -> list[str]:
@@ -51,6 +49,7 @@ class DemoResult:
     def summary(self) -> RenderableType:
         steps: dict[str, Any] = {
             "run": self.run,
+            "run, with several sources and with follow-up": self.more,
             "predict": self.validation,
             "risk fit": self.risk,
             "risk apply": self.applied,
@@ -64,7 +63,9 @@ class DemoResult:
         return self.run.plot(kind)
 
     def _repr_html_(self) -> str:
-        return "".join(step._repr_html_() for step in (self.run, self.validation, self.risk, self.applied))
+        return "".join(
+            step._repr_html_() for step in (self.run, self.more, self.validation, self.risk, self.applied)
+        )
 
 
 def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
@@ -76,8 +77,12 @@ def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
     cohort = write_cohort(out / "sourcedata" / "cohort", trained)
     new_people = write_cohort(out / "sourcedata" / "new-people", new)
 
-    analysis = RunSettings(resolution=2, permutations=settings.permutations, seed=seed, **execution)
-    run = run_study(cohort, out, None, [analysis])
+    shared = {"resolution": 2, "permutations": settings.permutations, "seed": seed, **execution}
+    fused = shared | {"target": "transition", "source": ("maps", _CLINICAL)}
+    over_time = RunSettings(**fused, name="time-to-transition", follow_up="months", horizon=24)
+    # First, so that OUT's own page and cohort.tsv end up describing the main study.
+    more = run_study(cohort / "at-risk.tsv", out, None, [RunSettings(**fused, name="fused"), over_time])
+    run = run_study(cohort, out, None, [RunSettings(**shared)])
     validation = predict_cohort(
         run.analysis.model, new_people, out / "validation", PredictSettings(**execution)
     )
@@ -94,7 +99,7 @@ def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
     applied = apply_risk(
         out / "risk" / "model.json", new_people / "clinical.tsv", out / "risk-applied", scans
     )
-    return DemoResult(run, validation, risk, applied)
+    return DemoResult(run, validation, risk, applied, more)
 
 
 def _refuse_real_work(out: Path) -> None:

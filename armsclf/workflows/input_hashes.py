@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from armsclf.cohort import Roster
-from armsclf.store.hashes import ImageHashes, content_hash
+from armsclf.store.hashes import ImageHashes, array_hash, content_hash
 from armsclf.store.scans import ScanState
 
 
@@ -18,10 +19,9 @@ def input_hashes(
     tables = [
         (
             one.ids,
-            one.labels,
             one.site,
             one.family,
-            [frame_hash(frame) for frame in (one.covariates, one.features)],
+            [*map(frame_hash, (one.outcomes, one.covariates, one.present, *one.features.values()))],
         )
         for one in rosters
     ]
@@ -29,7 +29,9 @@ def input_hashes(
     return {"tables": content_hash([tables, context]), **of_maps}
 
 
-def frame_hash(frame: pd.DataFrame | None) -> str:
-    if frame is None or frame.empty:
+def frame_hash(frame: pd.DataFrame) -> str:
+    if frame.empty:
         return ""
-    return content_hash([list(frame.columns), pd.util.hash_pandas_object(frame).to_numpy()])
+    is_numeric = all(kind == np.float64 for kind in frame.dtypes)  # then quicker as one array, if it is wide
+    values = frame.to_numpy() if is_numeric else pd.util.hash_pandas_object(frame).to_numpy()
+    return content_hash([list(frame.columns), array_hash(values)])

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from armsclf.cohort import match_ids
-from armsclf.errors import InputError, listing
+from armsclf.errors import listing
 from armsclf.screening import Verdicts
 from armsclf.settings.run import PredictSettings, RunSettings
+from armsclf.store.quality import RANKS
 
 
 def failing(reasons: Mapping[str, str]) -> pd.DataFrame:
@@ -20,6 +21,23 @@ def joined(*tables: pd.DataFrame) -> pd.DataFrame:
     """Quality tables as one, sorted by ID. A person's first row counts."""
     table = pd.concat([one for one in tables if len(one)] or [failing({})])
     return table[~table.index.duplicated()].sort_index()
+
+
+def of_all_sources(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Each person's worst status and its reason. With several sources, measures bear their source's name."""
+    if len(tables) == 1:
+        return next(iter(tables.values()))
+    words = ["status", "reason"]
+    verdicts = pd.concat(
+        table[words].assign(
+            reason=table["reason"].mask(
+                table["reason"] != "", f"Source {name}: " + table["reason"].astype(str)
+            )
+        )
+        for name, table in tables.items()
+    )
+    worst = joined(verdicts.sort_values("status", key=lambda statuses: statuses.map(RANKS), kind="stable"))
+    return worst.join([table.drop(columns=words).add_prefix(f"{name}_") for name, table in tables.items()])
 
 
 def overruled_people(ids: Collection[str], settings: RunSettings | PredictSettings) -> set[str]:
@@ -42,10 +60,10 @@ def quality_notes(quality: pd.DataFrame, used: Iterable[str], with_warnings: boo
 
 @dataclass(eq=False)
 class Intake:
-    """What reading new people for a saved model has found so far."""
+    """What reading one source of new people for a saved model has found so far."""
 
     overruled: Collection[str]
-    failures: dict[str, str]
+    failures: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     _tables: list[pd.DataFrame] = field(default_factory=list)
 
@@ -60,11 +78,3 @@ class Intake:
     def add_unreadable(self, who: str, reason: str) -> None:
         self._tables.append(failing({who: reason}))
         self.failures[who] = f"failed: {reason}"
-
-    def require_someone(self, ids: Collection[str]) -> None:
-        if self.failures.keys() >= set(ids):
-            reasons = [f"{who} {why}" for who, why in self.failures.items()]
-            raise InputError(
-                *reasons[:10],
-                "Nobody is left to score. Mend the data, or overrule quality control with --include.",
-            )

@@ -26,10 +26,7 @@ def repeated_by_content(
 
 
 def batch_problem(finding: str, way_out: str) -> str:
-    return (
-        f"{finding} A classifier could tell the classes apart by that alone. {way_out} "
-        "To go on regardless, add --allow batch."
-    )
+    return f"{finding} A model could succeed by that alone. {way_out} To go on regardless, add --allow batch."
 
 
 def _repeated_people(

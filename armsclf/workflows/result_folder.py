@@ -9,12 +9,13 @@ import pandas as pd
 from armsclf import report
 from armsclf.store.files import read_tsv
 
-_TEXT_COLUMNS = {"participant_id", "true", "predicted", "family", "flags", "feature", "sign", "region"}
+_TEXT_COLUMNS = {"participant_id", "site", "sources", "family", "flags", "feature", "sign", "region"}
 
 
 def typed_table(path: Path) -> pd.DataFrame:
     table = read_tsv(path)
-    for name in set(table.columns) - _TEXT_COLUMNS:
+    has_classes = table.columns.str.startswith("decision_").any()
+    for name in set(table.columns) - _TEXT_COLUMNS - ({"true", "predicted"} if has_classes else set()):
         is_flag = name == "in_training"
         table[name] = (
             (table[name] == "true").astype(bool) if is_flag else pd.to_numeric(table[name].astype(object))

@@ -19,7 +19,10 @@ LOSS_RADIUS_MM = 26.0
 
 
 def write_cohort(out: Path, settings: SimulationSettings) -> Path:
-    """Return the BIDS folder or, for ready maps, the manifest. clinical.tsv lies beside participants.tsv."""
+    """Return the BIDS folder or, for ready maps, the manifest.
+
+    Beside participants.tsv lie clinical.tsv, and at-risk.tsv: a manifest of its people with their follow-up.
+    """
     recipe = settings.model_dump()
     refuse_unusable_folder(out)
     is_in_use = any(path.name != PRIVATE_FOLDER for path in out.glob("*"))
@@ -45,8 +48,11 @@ def write_cohort(out: Path, settings: SimulationSettings) -> Path:
     at_risk = people[people["severity"] > 0]
     if settings.kind == "maps":
         demographics = demographics.assign(map=files)
+    followed = at_risk.drop(columns=["severity", "loss", "size", "seed"])
     with folder.draft() as draft:
-        write_tsv(draft / "clinical.tsv", at_risk.drop(columns=["severity", "loss", "size", "seed"]))
+        write_tsv(draft / "clinical.tsv", followed.drop(columns=["transition", "months"]))
+        image = {"t1w" if settings.kind == "scans" else "map": pd.Series(files)}
+        write_tsv(draft / "at-risk.tsv", followed.drop(columns="group").assign(**image))
         write_tsv(draft / "participants.tsv", demographics)
     return out if settings.kind == "scans" else out / "participants.tsv"
 
@@ -89,5 +95,7 @@ def _people(settings: SimulationSettings) -> pd.DataFrame:
             "loss": settings.effect * rng.uniform(0.5, 1.5, n),
             "size": rng.normal(0.88 + 0.03 * male, 0.015),
             "seed": rng.integers(2**32, size=n),
+            "transition": ill.astype(int),
+            "months": np.where(ill, 1 + 35 * rng.beta(1.2, 2.5, n), rng.uniform(6, 48, n)).round(1),
         }
     )

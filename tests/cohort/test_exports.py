@@ -21,7 +21,7 @@ def assert_gives_the_features(path, **settings):
     selection = choose(path, **{"features": "*_thickness"} | settings)
     assert selection.problems == ()
     assert selection.training.labels == tuple(ROWS.group)
-    np.testing.assert_array_equal(selection.training.features, FEATURES)
+    np.testing.assert_array_equal(selection.training.features["features"], FEATURES)
     return selection
 
 

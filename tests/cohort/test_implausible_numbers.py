@@ -164,7 +164,7 @@ def test_a_column_that_counts_the_rows_is_no_feature_but_a_sorted_measurement_is
     path = save(tmp_path / "a.tsv", thickness_rows().assign(**{name: list(values)}))
     selection = choose(path, features="*", where="age<30")
     assert selection.problems == ()
-    assert (name in selection.training.features) == is_feature
+    assert (name in selection.training.features["features"]) == is_feature
     assert (f"{name} (it counts the rows" in selection.notes[0]) != is_feature
 
 
@@ -173,5 +173,5 @@ def test_the_number_in_the_id_is_no_feature_unless_it_is_named_in_full(tmp_path)
     path = save(
         tmp_path / "a.tsv", thickness_rows().assign(participant_id=[f"P{n}" for n in numbers], v=numbers)
     )
-    assert "v" not in choose(path, features="*").training.features
-    assert "v" in choose(path, features=["*", "v"]).training.features
+    assert "v" not in choose(path, features="*").training.features["features"]
+    assert "v" in choose(path, features=["*", "v"]).training.features["features"]

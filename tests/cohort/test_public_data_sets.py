@@ -57,4 +57,4 @@ def test_real_feature_table_gives_its_measures(real_data):
     measures = pd.read_csv(path, sep="\t").drop(columns=["participant_id", "group", "age", "sex"])
     selection = choose(path, features="*")
     assert selection.problems == ()
-    np.testing.assert_allclose(selection.training.features, measures, rtol=1e-12)
+    np.testing.assert_allclose(selection.training.features["features"], measures, rtol=1e-12)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from armsclf.cohort import load_cohort, select_for_model
+from armsclf.cohort import Needs, load_cohort, select_for_model
 from armsclf.settings.cohort import CohortSettings, SelectionSettings
 from tests.cohort.trees import choose, touch, with_scans, write
 
@@ -122,7 +122,7 @@ def test_filter_keeps_those_who_meet_every_condition(study, where, kept):
         ({"where": "age<1"}, "Nobody is left to analyse"),
         ({"where": "code=1"}, "only the class"),
         ({"where": "code=1", "classes": ["AVH+", "AVH-"]}, "Nobody is left in class AVH-"),
-        ({"target": "gender"}, "both the target and a covariate"),
+        ({"target": "gender", "covariates": "sex"}, "both the target and a covariate"),
         ({"covariates": ["none", "age"]}, "not both"),
         ({"include": "x"}, "--include names x"),
         ({"features": ["f1", "AGE"]}, "only one role"),
@@ -140,7 +140,7 @@ def test_feature_pattern_never_takes_in_a_column_with_another_role(study):
         study / "participants.tsv", features="*", target="code", site="site", family="kin", exclude="7"
     )
     assert selection.problems == ()
-    assert selection.training.features.to_dict("list") == {
+    assert selection.training.features["features"].to_dict("list") == {
         "f1": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
         "f2": [5, 4, 7, 2, 1, 3],
     }
@@ -158,15 +158,15 @@ def for_model(tmp_path, table, target=None):
     model = {
         "classes": ["HC", "ARMS"],
         "covariates": {"age": None, "sex": ["F", "M"]},
-        "features": ["f1", "f2"],
+        "sources": {"features": ["f1", "f2"]},
     }
-    return select_for_model(cohort, SelectionSettings(), target=target, **model)
+    return select_for_model(cohort, SelectionSettings(), Needs("classes", **model), target)
 
 
 def test_model_takes_one_person_with_its_own_columns_in_its_own_order(tmp_path):
     selection = for_model(tmp_path, "id|F2|f1|Gender|age|group\n1|2|1|male|30|hc", "group")
     assert (selection.problems, selection.scored.labels) == ((), ("HC",))
-    assert selection.scored.features.to_numpy().tolist() == [[1, 2]]
+    assert selection.scored.features["features"].to_numpy().tolist() == [[1, 2]]
     assert selection.scored.covariates.iloc[0].tolist() == [30, "M"]
     assert selection.frame.included.all()
 
@@ -205,5 +205,5 @@ def test_order_of_rows_does_not_change_the_sample(tmp_path):
         for order in (rows, rows[::-1])
     )
     assert (first.ids, first.labels) == (second.ids, second.labels)
-    assert first.features.equals(second.features)
+    assert first.features["features"].equals(second.features["features"])
     assert first.covariates.equals(second.covariates)

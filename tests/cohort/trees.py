@@ -67,4 +67,8 @@ def choose(path, unusable=None, **settings):
         **{name: settings.pop(name) for name in CohortSettings.model_fields if name in settings}
     )
     selecting = SelectionSettings(**settings)
-    return select(load_cohort(path, loading, not selecting.features, selecting.where), selecting, unusable)
+    return select(
+        load_cohort(path, loading, not selecting.features, selecting.where),
+        selecting,
+        {"maps": unusable or {}},
+    )

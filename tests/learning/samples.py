@@ -13,7 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from armsclf.learning import Classes, MapSource, Sample, TableSource
+from armsclf.learning import Classes, MapSource, Numbers, Sample, Survival, TableSource
+from armsclf.learning.fitting import build_model, fit_sources
 
 
 def make_sample(sizes=(11, 10, 12), seed=0, effect=1.0, table=False, sites=0, n_features=60):
@@ -28,20 +29,25 @@ def make_sample(sizes=(11, 10, 12), seed=0, effect=1.0, table=False, sites=0, n_
         rows[rng.random(rows.shape) < 0.03] = np.nan
     features = TableSource(rows) if table else MapSource((rows + 100).astype(np.float32))
     site = np.array([f"site {index % sites}" for index in labels.argsort().argsort()]) if sites else None
-    return Sample(features, Classes(labels, "ABCD"[: len(sizes)]), covariates, site)
+    return Sample({"x": features}, Classes(labels, "ABCD"[: len(sizes)]), covariates, site)
 
 
 def relabelled(sample, labels, **changes):
     return replace(sample, target=replace(sample.target, codes=labels), **changes)
 
 
+def with_rows(sample, rows):
+    return replace(sample, sources={"x": type(sample.sources["x"])(rows)})
+
+
 def rows_of(sample):
-    return sample.source.table if isinstance(sample.source, TableSource) else sample.source.matrix
+    source = sample.sources["x"]
+    return source.table if isinstance(source, TableSource) else source.matrix
 
 
 def plain_residuals(sample, settings, train):
     rows = rows_of(sample).astype(float)
-    if isinstance(sample.source, TableSource):
+    if isinstance(sample.sources["x"], TableSource):
         rows = make_pipeline(StandardScaler(), SimpleImputer()).fit(rows[train]).transform(rows)
     design = pd.get_dummies(sample.covariates, drop_first=True).to_numpy(float)
     fitted_on = train.copy()
@@ -107,3 +113,49 @@ def plain_choice(sample, settings, folds, people, candidates):
             row[test] = plain_classes(values[test], len(sample.target.names))
     accuracies = [balanced_accuracy_score(sample.target.codes[people], row[people]) for row in predicted]
     return candidates[np.round(accuracies, 9).argmax()]
+
+
+def plain_ensemble(sample, settings, folds, people, candidates):
+    """Everyone's values from the ensemble of `people`, of shape (people, pairs)."""
+    labels = sample.target.codes
+
+    def values(train):
+        scores = {
+            count: plain_scores(sample, settings, train, count)
+            for count in {c.components for c in candidates}
+        }
+        return np.array([plain_values(scores[each.components], labels, train, each) for each in candidates])
+
+    final = values(people)
+    held_out = np.zeros(final.shape)
+    for fold in np.unique(folds[people]):
+        held_out[:, folds == fold] = values(people & (folds != fold))[:, folds == fold]
+    is_linear = np.array([each.gamma is None for each in candidates])
+    priors = np.where(is_linear, 1 / is_linear.sum(), 1 / (~is_linear).sum())
+    columns = []
+    for output, pair in enumerate(sample.target.pairs):
+        first, second = (held_out[:, people & (labels == label), output] for label in pair)
+        m, n = first.shape[1], second.shape[1]
+        sd = np.sqrt((m * first.var(axis=1) + n * second.var(axis=1)) / (m + n))
+        t = (second.mean(axis=1) - first.mean(axis=1)) / sd * np.sqrt(m * n / (m + n))
+        z = (final[..., output].T - (first.mean(axis=1) + second.mean(axis=1)) / 2) / sd
+        columns.append(np.average(z, axis=1, weights=priors * np.exp(t / 2)))
+    return np.column_stack(columns)
+
+
+def with_target(sample, kind, effect=1.0, seed=0):
+    """The same people with a number, or a time to an event, that follows their first features."""
+    rng, rows = np.random.default_rng(seed), np.nan_to_num(rows_of(sample)[:, :8].astype(float))
+    signal = effect * ((rows - rows.mean(axis=0)) / rows.std(axis=0)).sum(axis=1) / np.sqrt(8)
+    if kind == "number":
+        return replace(sample, target=Numbers.of(20 + signal + rng.normal(size=len(sample))))
+    if kind == "time":
+        event, leaving = rng.exponential(np.exp(-signal)), rng.exponential(2, len(sample))
+        return replace(sample, target=Survival.of(np.minimum(event, leaving).round(2), event <= leaving, 0.5))
+    return sample
+
+
+def fold_model(cv, fold):
+    """The model that scored a fold of the first split."""
+    holdout, combination = cv.folds[0].holdouts[fold], cv.splits[0].combinations[fold]
+    return build_model(cv.search, fit_sources(cv.search, holdout.train, combination), combination, cv.readout)

@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from armsclf.learning import Classes, MapSource, Sample, build_model, cross_validate, fit_fold
+from armsclf.learning import Classes, MapSource, Sample, cross_validate
 from armsclf.learning.external import TrainingSummary
+from armsclf.learning.scoring import Scored, score_source
+from armsclf.learning.sources import Row
 from armsclf.settings.learning import LearningSettings
 
 SETTINGS = LearningSettings(components=12, repeats=1)
@@ -17,17 +19,24 @@ def people(rng, labels, effect=0.0):
 
 
 def trained(rng, effect=0.0):
+    """A cross-validation, and a function that scores new people by its model."""
     labels = np.arange(40) % 2
     rows, covariates = people(rng, labels, effect)
-    sample = Sample(MapSource(rows), Classes(labels, "ab"), covariates)
-    cv = cross_validate(sample, SETTINGS)
-    fit = fit_fold(sample, SETTINGS, cv)
-    return build_model(sample, fit), TrainingSummary.of(sample, fit, cv)
+    cv = cross_validate(Sample({"x": MapSource(rows)}, Classes(labels, "ab"), covariates), SETTINGS)
+    model, summary = cv.model(), TrainingSummary.of(cv.sample.sources["x"], cv.fits["x"], cv.sample.target)
+
+    def score(rows, covariates, controls=None, model=model):
+        each = map(Row, range(len(rows)), rows)
+        return Scored.of(
+            model, {"x": score_source(model.sources["x"], summary, each, covariates, None, controls)}
+        )
+
+    return cv, score
 
 
-def design(model, covariates):
-    coded = model.coding.encode({"age": covariates["age"].to_numpy()}, len(covariates))
-    return np.column_stack([np.ones(len(covariates)), coded - model.coded_mean])
+def corrected(cv, score, rows, covariates, controls):
+    expected = cv.values[:, cv.sample.target.codes == 0].mean(axis=1)
+    return score(rows, covariates, controls).corrected(controls, 0, expected)
 
 
 @pytest.fixture(scope="module")
@@ -41,21 +50,16 @@ def cohorts():
 @pytest.mark.parametrize(("offset", "fewest", "most"), [(0.0, 0, 3), (1.0, 57, 60)])
 def test_a_shift_is_detected_and_a_mere_change_of_class_mix_is_not(cohorts, offset, fewest, most):
     direction = np.resize([1, -1], 300)
-    shifts = [
-        summary.shift(
-            model.residuals(rows + offset * direction, covariates).mean(axis=0), design(model, covariates)
-        )
-        for model, summary, rows, covariates in cohorts
-    ]
+    shifts = [score(rows + offset * direction, covariates).shift for _, score, rows, covariates in cohorts]
     assert fewest <= sum(shift.detected for shift in shifts) <= most
 
 
 def test_ordinary_new_people_are_seldom_called_unlike(cohorts):
     ratios, flags = [], []
-    for model, summary, rows, covariates in cohorts:
-        distances = np.linalg.norm(model.residuals(rows, covariates), axis=1)
-        ratios.append(summary.unlikeness(distances, design(model, covariates)))
-        flags.append(summary.is_unlike(ratios[-1]))
+    for _, score, rows, covariates in cohorts:
+        scores = score(rows, covariates).sources["x"]
+        ratios.append(scores.unlikeness)
+        flags.append(scores.training.is_unlike(scores.unlikeness))
     assert np.median(ratios) == pytest.approx(1, abs=0.03)
     assert np.mean(flags) < 0.01
 
@@ -63,19 +67,21 @@ def test_ordinary_new_people_are_seldom_called_unlike(cohorts):
 def test_correcting_a_useless_model_does_not_flatter_its_specificity():
     rng, specificities = np.random.default_rng(2), []
     for _ in range(40):
-        model, summary = trained(rng)
-        scores = model.scores(*people(rng, np.zeros(20, int)))
-        values = summary.corrected_values(model.machines, scores, np.zeros(20), np.ones(20, bool), 0)
+        values = corrected(*trained(rng), *people(rng, np.zeros(20, int)), np.ones(20, bool)).values
         specificities.append((values <= 0).mean())
     assert np.mean(specificities) == pytest.approx(0.5, abs=0.08)
 
 
 def test_no_control_corrects_itself(cohorts):
-    model, summary, rows, covariates = cohorts[0]
-    scores = model.scores(rows, covariates)
-    as_control, as_patient = (
-        summary.corrected_values(model.machines, scores, np.zeros(20), np.arange(20) >= first, 0)
-        for first in (0, 1)
-    )
+    as_control, as_patient = (corrected(*cohorts[0], np.arange(20) >= first).values[0] for first in (0, 1))
     np.testing.assert_array_equal(as_control[0], as_patient[0])
     assert not np.allclose(as_control[1], as_patient[1])
+
+
+def test_the_corrected_model_scores_one_patient_as_the_whole_batch_did(cohorts):
+    cv, score, rows, covariates = cohorts[0]
+    rows = rows + np.resize([2, -1], 300)
+    batch = corrected(cv, score, rows, covariates, np.arange(20) > 0)
+    alone = score(rows[:1], covariates[:1], model=batch.model).values[0, 0]
+    assert alone == pytest.approx(batch.values[0, 0], abs=1e-4)
+    assert alone != pytest.approx(score(rows[:1], covariates[:1]).values[0, 0], abs=0.1)

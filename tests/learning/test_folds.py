@@ -7,40 +7,37 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from armsclf.errors import InputError
-from armsclf.learning import Folds, check_design
+from armsclf.learning import Classes, Numbers, Survival
+from armsclf.learning.design import check_design
+from armsclf.learning.folds import deal_splits
 from armsclf.settings.learning import LearningSettings
 
-SIZES = st.lists(st.integers(5, 30), min_size=2, max_size=4)
 
-
-@given(SIZES, st.integers(0, 1000), st.integers(3, 5))
-def test_folds_balance_each_class_whatever_the_order_of_classes(sizes, seed, n_folds):
-    rng, settings = np.random.default_rng(seed), LearningSettings(seed=seed, folds=n_folds)
-    labels = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
-    sites = rng.integers(3, size=len(labels))
-    fold = Folds.deal(labels, settings, sites).outer
-    for label in range(len(sizes)):
-        assert np.ptp(np.bincount(fold[labels == label], minlength=n_folds)) <= 1
-    assert np.ptp(np.bincount(fold)) <= 2
-    np.testing.assert_array_equal(Folds.deal(labels.max() - labels, settings, sites).outer, fold)
+@given(st.integers(10, 90), st.integers(0, 1000), st.integers(3, 5))
+def test_every_split_balances_each_site_and_the_sizes(n_people, seed, n_folds):
+    sites = np.random.default_rng(seed).integers(3, size=n_people)
+    for folds in deal_splits(n_people, LearningSettings(seed=seed, folds=n_folds, repeats=2), sites):
+        for site in range(3):
+            assert np.ptp(np.bincount(folds.outer[sites == site], minlength=n_folds)) <= 1
+        assert np.ptp(np.bincount(folds.outer)) <= 1
 
 
 @given(st.integers(0, 1000), st.sampled_from(["k-fold", "leave-one-out"]), st.sampled_from([3, 5]))
 def test_no_training_set_holds_a_relative_of_anyone_it_tests(seed, validation, n_folds):
     rng = np.random.default_rng(seed)
-    labels, families = np.arange(40) % 2, rng.integers(25, size=40)
-    folds = Folds.deal(labels, LearningSettings(validation=validation, folds=n_folds), families=families)
+    families = rng.integers(25, size=40)
+    folds = deal_splits(40, LearningSettings(validation=validation, folds=n_folds), families=families)[0]
     for outer in folds.holdouts:
-        nested = folds.nested(outer, labels, seed)
+        nested = folds.nested(outer)
         np.testing.assert_array_equal(sum(each.test for each in nested), outer.train)
         for each in (outer, *nested):
             assert not set(families[each.train]) & set(families[each.test | outer.test])
-            assert (each.inner[~each.train] == -1).all()
-            assert all(len(set(each.inner[families == family])) == 1 for family in set(families))
+            assert (each.inner[0, ~each.train] == -1).all()
+            assert all(len(set(each.inner[0, families == family])) == 1 for family in set(families))
 
 
 def test_people_without_a_family_are_not_each_others_relatives():
-    folds = Folds.deal(np.arange(6) % 2, LearningSettings(), families=["", "", None, None, "f", "f"])
+    folds = deal_splits(6, LearningSettings(), families=["", "", None, None, "f", "f"])[0]
     assert folds.families.tolist() == [0, 1, 2, 3, 4, 4]
 
 
@@ -54,7 +51,7 @@ BY_SITE = {"validation": "leave-one-site-out"}
         ([0] * 10 + [1] * 4, {}, {}, "'B' has 4. Use --folds 4"),
         ([0] * 10 + [1] * 2, {}, {}, "'B' has 2. Choose larger classes"),
         ([0] * 10, {}, {}, "'B' has 0"),
-        ([], {}, {}, "there are 0 people"),
+        ([], {}, {}, "Nobody has an outcome"),
         (HALVES, {}, {"families": np.arange(20) // 5}, "5 families in each class"),
         (HALVES, {}, {"sites": HALVES}, "No site has people of both 'A' and 'B'"),
         (HALVES, {"controls": "a"}, {}, "Did you mean 'A'"),
@@ -72,20 +69,35 @@ BY_SITE = {"validation": "leave-one-site-out"}
 )
 def test_a_design_that_cannot_work_is_refused_with_the_way_out(labels, settings, more, message):
     with pytest.raises(InputError, match=message):
-        check_design(labels, ["A", "B"], LearningSettings(**settings), **more)
+        check_design(Classes(labels, "AB"), LearningSettings(**settings), **more)
+
+
+@pytest.mark.parametrize(
+    ("target", "settings", "message"),
+    [
+        (Numbers.of(np.ones(20)), {}, "same value"),
+        (Numbers.of(np.arange(9)), {}, "need 10 people"),
+        (Numbers.of(np.arange(20)), {"controls": "A"}, "has none"),
+        (Survival.of(np.arange(20), np.arange(20) < 4, 2), {}, "need 5 events"),
+        (Survival.of(np.arange(20), HALVES, 730), {}, "longest follow-up, 19"),
+    ],
+)
+def test_numbers_and_times_that_cannot_be_learnt_are_refused(target, settings, message):
+    with pytest.raises(InputError, match=message):
+        check_design(target, LearningSettings(**settings))
 
 
 def test_all_problems_come_together():
     with pytest.raises(InputError) as raised:
-        check_design([0] * 10 + [1] * 4, ["A", "B"], LearningSettings(controls="C", components=50))
+        check_design(Classes([0] * 10 + [1] * 4, "AB"), LearningSettings(controls="C", components=50))
     assert len(raised.value.problems) == 3
 
 
 def test_checking_a_design_imports_nothing_heavy():
     script = (
-        "import sys; from armsclf.learning import check_design;"
+        "import sys; from armsclf.learning.design import Classes, check_design;"
         "from armsclf.settings.learning import LearningSettings;"
-        "check_design([0, 1] * 5, 'AB', LearningSettings());"
+        "check_design(Classes([0, 1] * 5, 'AB'), LearningSettings());"
         "assert not {'numba', 'scipy', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -7,11 +7,21 @@ from hypothesis import strategies as st
 from scipy.stats import binom, binomtest
 from sklearn.metrics import roc_auc_score
 
-from armsclf.learning import Folds, Performance, performance
+from armsclf.learning import Classes
+from armsclf.learning.folds import deal_splits
+from armsclf.learning.performance.base import Baseline, baseline, inflation_of, paired_gain
+from armsclf.learning.performance.classes import ClassesPerformance, classes_performance
 from armsclf.settings.learning import LearningSettings
 from armsclf.stats.delong import auc_interval
 from armsclf.stats.estimates import mean_of_shares, proportion
 from armsclf.store.files import plain
+
+
+def performance(true, predicted, values, classes, **options):
+    """`values` give the pairs' figures, whatever is `predicted`."""
+    target = Classes(true, classes)
+    wins = np.nan_to_num(target.responses(np.array([predicted], int))[0])
+    return classes_performance(target, wins, np.reshape(values, (len(true), target.n_outputs)).T, **options)
 
 
 def assert_as_in_the_paper(rates, column):
@@ -51,9 +61,9 @@ def test_controls_alone_give_their_rate_and_nothing_undefined():
     assert found.per_class[0].sensitivity.value == found.pairs[0].specificity.value == 43 / 45
     assert not any([found.balanced_accuracy, found.pairs[0].auc, found.per_class[1].sensitivity])
     assert not any(rates.ppv or rates.npv for rates in found.per_class)
-    assert plain(Performance.model_validate(json.loads(json.dumps(plain(found), allow_nan=False)))) == plain(
-        found
-    )
+    assert plain(
+        ClassesPerformance.model_validate(json.loads(json.dumps(plain(found), allow_nan=False)))
+    ) == plain(found)
     assert not performance([], [], [], "AB").accuracy
 
 
@@ -80,10 +90,12 @@ def test_auc_matches_scikit_learn_with_ties_and_within_folds(seed):
     assert performance(true, true, values[:, None], "AB").pairs[0].auc.value == pytest.approx(
         roc_auc_score(true, values)
     )
-    folds = Folds.deal(true, LearningSettings(seed=seed))
-    by_fold = [roc_auc_score(true[folds.outer == fold], values[folds.outer == fold]) for fold in range(5)]
-    shifted = (values + 10 * folds.outer)[:, None]
-    assert performance(true, true, shifted, "AB", folds).pairs[0].auc.value == pytest.approx(np.mean(by_fold))
+    folds = np.arange(40) // 2 % 5
+    by_fold = [roc_auc_score(true[folds == fold], values[folds == fold]) for fold in range(5)]
+    shifted = (values + 10 * folds)[:, None]
+    assert performance(true, true, shifted, "AB", strata=folds).pairs[0].auc.value == pytest.approx(
+        np.mean(by_fold)
+    )
 
 
 def test_the_aucs_interval_covers_and_has_width_when_classes_separate():
@@ -97,6 +109,30 @@ def test_the_aucs_interval_covers_and_has_width_when_classes_separate():
 
 def test_cross_validation_and_relatives_widen_the_intervals():
     true, settings = np.arange(40) // 20, LearningSettings()
-    designs = None, Folds.deal(true, settings), Folds.deal(true, settings, families=np.arange(40) // 2)
-    lows = [performance(true, true, true[:, None], "AB", folds).balanced_accuracy.low for folds in designs]
+    designs = None, deal_splits(40, settings), deal_splits(40, settings, families=np.arange(40) // 2)
+    lows = [
+        performance(true, true, true[:, None], "AB", inflation=inflation_of(splits)).balanced_accuracy.low
+        for splits in designs
+    ]
     assert lows[0] > lows[1] > lows[2]
+
+
+def test_the_paired_test_finds_a_better_model_and_seldom_one_of_two_equals():
+    rng, target = np.random.default_rng(0), Classes(np.arange(120) % 3 == 0, "AB")
+    signal = target.responses(target.codes[None])[0]
+
+    def p_value(lead):
+        shared = signal + rng.normal(size=120)
+        values = shared + lead * signal + rng.normal(size=120)
+        return paired_gain(target, values, shared + rng.normal(size=120), 1).gain_p_value
+
+    assert 0.03 < np.mean([p_value(0) <= 0.05 for _ in range(1000)]) < 0.07
+    assert np.mean([p_value(1.5) <= 0.05 for _ in range(50)]) > 0.9
+
+
+def test_a_baselines_score_is_stored_under_its_measure():
+    target = Classes(np.arange(20) % 2, "AB")
+    values = target.responses(target.codes[None])[0]
+    found = baseline(target, values, np.abs(values), 1)
+    assert (plain(found)["balanced_accuracy"], plain(found)["gain"]) == (0.5, 0.5)
+    assert Baseline.model_validate(plain(found)).score == found.score

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from armsclf.arrays import Volume
-from armsclf.learning.patterns import cluster_table, support_vector_difference
+from armsclf.learning.patterns import cluster_table
+from armsclf.learning.svm.learner import support_vector_difference
 
 
 def test_each_support_vector_is_paired_with_its_nearest_opponent():

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from armsclf.learning.svm.grid import COSTS, GAMMAS, Candidate, SvmGrid
-from armsclf.learning.svm.machines import FIT_TOLERANCE, solve_grid
-from armsclf.learning.targets.classes import decide
+from armsclf.learning.candidates import Candidate
+from armsclf.learning.svm.grid import COSTS, GAMMAS, SvmGrid
+from armsclf.learning.svm.learner import FIT_TOLERANCE, Svm
+from armsclf.learning.targets.classes import Classes, decide
 from tests.learning.samples import plain_classes, plain_values
 
 
@@ -20,8 +21,13 @@ def problem(seed, sizes, dimensions=6, n_test=7):
 
 
 def solved(scores, labels, train, grid, n_classes):
-    pca = SimpleNamespace(train=train, scores=scores, remainders=np.zeros(len(train)))
-    return np.array([each.values for each in solve_grid(pca, labels, n_classes, grid, FIT_TOLERANCE)])
+    pca = SimpleNamespace(train=train, scores=scores, variances=np.ones(scores.shape[1]))
+    learner = Svm((grid,), Classes(labels[0], "ABCD"[:n_classes]), FIT_TOLERANCE)
+    return learner.held_out(pca, labels)
+
+
+def grid_of(candidate):
+    return SvmGrid((candidate.components,), (candidate.gamma,), (candidate.c,))
 
 
 @given(
@@ -34,7 +40,7 @@ def solved(scores, labels, train, grid, n_classes):
 def test_decision_values_match_svc(seed, sizes, dimensions, gamma, c):
     scores, labels, train = problem(seed, sizes, dimensions)
     candidate = Candidate(dimensions, gamma, c)
-    values = solved(scores, labels[None], train, SvmGrid.of(candidate), len(sizes))[0, 0, 0, 0]
+    values = solved(scores, labels[None], train, grid_of(candidate), len(sizes))[0, 0]
     np.testing.assert_allclose(values.T, plain_values(scores, labels, train, candidate)[~train], atol=2e-3)
 
 
@@ -50,7 +56,7 @@ def test_warm_starts_reach_the_solutions_of_svc():
 def test_a_large_training_set_matches_svc():
     scores, labels, train = problem(2, (700, 500), dimensions=20)
     candidate = Candidate(20, 2.0, 4.0)
-    values = solved(scores, labels[None], train, SvmGrid.of(candidate), 2)[0, 0, 0, 0]
+    values = solved(scores, labels[None], train, grid_of(candidate), 2)[0, 0]
     np.testing.assert_allclose(values.T, plain_values(scores, labels, train, candidate)[~train], atol=1e-3)
 
 
@@ -58,7 +64,7 @@ def test_identical_people_of_both_classes_match_svc():
     scores, labels, train = problem(3, (20, 13), dimensions=2)
     scores = np.sign(scores) - np.sign(scores[train]).mean(axis=0)
     candidate = Candidate(2, 0.5, 4.0)
-    values = solved(scores, labels[None], train, SvmGrid.of(candidate), 2)[0, 0, 0, 0]
+    values = solved(scores, labels[None], train, grid_of(candidate), 2)[0, 0]
     np.testing.assert_allclose(values.T, plain_values(scores, labels, train, candidate)[~train], atol=1e-3)
 
 
@@ -67,7 +73,7 @@ def test_a_label_vector_gives_the_same_bits_in_any_block():
     block = np.random.default_rng(0).permuted(np.tile(labels, (23, 1)), axis=1)
     grid = SvmGrid((1, 3, 6), GAMMAS, COSTS)
     together = solved(scores, block, train, grid, 3)
-    alone = np.concatenate([solved(scores, row[None], train, grid, 3) for row in block], axis=3)
+    alone = np.concatenate([solved(scores, row[None], train, grid, 3) for row in block], axis=1)
     np.testing.assert_array_equal(together, alone)
 
 

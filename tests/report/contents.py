@@ -8,14 +8,15 @@ from nibabel.affines import apply_affine, from_matvec
 
 from armsclf.arrays import Volume
 from armsclf.cohort import describe_groups
-from armsclf.learning import Folds, class_pairs, performance
 from armsclf.learning.pairs import describe_pairs
 from armsclf.learning.patterns import cluster_table
-from armsclf.learning.targets.classes import decide
+from armsclf.learning.performance.classes import classes_performance
+from armsclf.learning.targets.classes import Classes, ClassReadout, class_pairs, decide, probability_column
 from armsclf.report import AnalysisContent, MapPattern, PredictionContent
 from armsclf.settings.run import RunSettings
 from armsclf.store.files import plain
-from armsclf.store.metrics import AnalysisMetrics, PredictionSummary, ValidationMetrics
+from armsclf.store.metrics import ClassifierMetrics
+from armsclf.store.prediction_metrics import PredictionSummary, validation_metrics
 
 CLASSES = ("HC", "ARMS-NT", "ARMS-T")
 HOSTILE = (
@@ -33,6 +34,17 @@ def pair_columns(classes, kind, values):
     return pd.DataFrame(values, columns=[getattr(pair, kind) for pair in describe_pairs(classes)])
 
 
+def probabilities(classes, values):
+    readout = ClassReadout(classes=list(classes), rule="largest", slope=1, shares=[1] * len(classes))
+    return readout.probabilities(values.T)
+
+
+def performance(true, values, classes, inflation=1):
+    return classes_performance(
+        Classes(true, classes), values.T, values.T, probabilities(classes, values), inflation
+    )
+
+
 def scored(classes, true, effect=1.0):
     """The predictions table, the predicted classes and the decision values."""
     rng = np.random.default_rng(0)
@@ -42,6 +54,7 @@ def scored(classes, true, effect=1.0):
     names = np.array(classes)
     ids = [f"sub-{number:03}" for number in range(len(true))]
     table = pd.DataFrame({"participant_id": ids, "true": names[true], "predicted": names[predicted]})
+    table[list(map(probability_column, classes))] = probabilities(classes, values).T
     return table.join(pair_columns(classes, "scaled_column", values)), predicted, values
 
 
@@ -60,9 +73,8 @@ def analysis(classes=CLASSES, n=60, kind="features", settings=None, **changes):
     settings = RunSettings(**{"permutations": 999} | (settings or {}))
     rng = np.random.default_rng(1)
     true = np.arange(n) % len(classes)
-    folds = Folds.deal(true, settings, sites=np.arange(n) // 20)
-    predictions, predicted, values = scored(classes, true)
-    figures = plain(performance(true, predicted, values, classes, folds))
+    predictions, _, values = scored(classes, true)
+    figures = plain(performance(true, values, classes, inflation=1.5))
     pairs, tested = describe_pairs(classes), settings.permutations > 0
     p = {"p_value": 0.001 if tested else None}
     choice = {"components": 2, "c": 1.0, "gamma": 0.5}
@@ -81,10 +93,14 @@ def analysis(classes=CLASSES, n=60, kind="features", settings=None, **changes):
         "covariates_only": 0.2,
         "peak": {"balanced_accuracy": 0.975, **choice},
         "by_components": [{"components": k, "balanced_accuracy": 0.975 - abs(k - 2) / 20} for k in (1, 2, 3)],
+        "inputs": {"features": {"kind": "table", "n_features": 20}}
+        if kind == "features"
+        else {"maps": {"kind": "maps", "n_features": 20}},
         "n_features": 20,
         "n_candidates": 36,
-        "folds": [{"fold": fold + 1, "n_test": 12, **choice} for fold in range(folds.outer.max() + 1)],
+        "folds": [{"fold": fold + 1, "n_test": 12, **choice} for fold in range(settings.folds)],
         "model": choice,
+        "members": [{"source": "maps", "weight": 1, **choice}],
         "model_id": "0123456789abcdef",
         "template": "MNI152NLin2009aSym",
         "pattern_fwhm": 8,
@@ -108,8 +124,8 @@ def analysis(classes=CLASSES, n=60, kind="features", settings=None, **changes):
     each = {pair.pattern: weights if kind == "features" else pattern for pair in pairs}
     patterns = {"weights": each} if kind == "features" else {"patterns": each, "background": brain}
     return AnalysisContent(
-        AnalysisMetrics.model_validate(metrics),
-        predictions.assign(fold=folds.outer),
+        ClassifierMetrics.model_validate(metrics),
+        predictions.assign(fold=np.arange(n) % settings.folds + 1),
         null if tested else None,
         groups,
         **patterns,
@@ -138,8 +154,8 @@ def prediction(true, classes=CLASSES, labelled=True, in_training=0, effect=1.0, 
     summary = PredictionSummary.model_validate(summary)
     if not labelled:
         return PredictionContent(summary, table.drop(columns="true"))
-    figures = performance(true[new], predicted[new], values[new], classes)
-    return PredictionContent(summary, table, ValidationMetrics.of(summary, figures))
+    figures = performance(true[new], values[new], classes)
+    return PredictionContent(summary, table, validation_metrics(summary, figures))
 
 
 def quality(folder, n):

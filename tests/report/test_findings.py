@@ -42,14 +42,23 @@ def test_a_weak_result_says_so_first(changes, verdict):
     assert (headline.topic, headline.caution) == (verdict, True)
 
 
+QUALITY_AS_GOOD = {
+    "measure": "balanced_accuracy",
+    "balanced_accuracy": 0.7,
+    "balanced_accuracy_ci": [0.55, 0.8],
+    "gain": 0.03,
+    "gain_ci": [-0.1, 0.16],
+    "gain_p_value": 0.6,
+}
+
+
 @pytest.mark.parametrize(
     ("changes", "warning"),
     [
-        ({"repeats": [0.7, 0.6, 0.62]}, "lucky"),
         ({"n_permutations": 10, "p_value": 1 / 11}, "cannot reach 0.05"),
         ({"p_value": 0.045}, "could put it on the other side"),
-        ({"balanced_accuracy_ci": [0.3, 0.8]}, "reaches down to chance"),
-        ({"balanced_accuracy_ci": [0.4, 0.8], "covariates_only": 0.45}, "not clearly better"),
+        ({"balanced_accuracy_ci": [0.3, 0.8]}, "still reaches chance"),
+        ({"baselines": {"quality": QUALITY_AS_GOOD}}, "Quality is linked to the classes"),
         ({"covariates": [], "covariates_only": None}, "None was used"),
         ({"left_out": [{"participant_id": "sub-7", "reason": "no scan"}]}, "1 person: sub-7 (no scan)"),
     ],
@@ -65,8 +74,9 @@ def test_a_pair_that_was_not_told_apart_is_named():
     assert "Not told apart: ARMS-NT vs ARMS-T." in words(analysis_summary(content))
 
 
-def test_the_peak_appears_once_and_labelled():
-    text = words(analysis_summary(analysis()))
+def test_the_peak_appears_once_and_labelled_where_one_candidate_is_chosen():
+    assert "97.5%" not in words(analysis_summary(analysis()))
+    text = words(analysis_summary(analysis(settings={"selection": "best"})))
     assert text.count("97.5% with") == 1
     assert "Peak (optimistic, not the result): 97.5%" in text
 
@@ -131,11 +141,13 @@ def test_a_prediction_claims_only_what_was_validated(options, expected):
         ({"components": "none"}, "No principal component analysis"),
         ({"components": 17}, "keeping 17 components"),
         ({"scale_components": False}, "left unscaled"),
-        ({"kernel": "linear"}, "linear kernel"),
+        ({"kernel": "linear", "selection": "best"}, "linear kernel"),
+        ({"scaling": "global"}, "were divided by"),
+        ({"selection": "best"}, "inner folds chose"),
         ({"rule": "vote"}, "majority vote"),
         ({"folds": 4}, "4-fold"),
         ({"validation": "leave-one-out"}, "leave-one-out"),
-        ({"validation": "leave-one-site-out"}, "over 3 sites"),
+        ({"validation": "leave-one-site-out"}, "over 5 sites"),
         ({"permutations": 0}, "No permutation test"),
         ({"seed": 12}, "seed 12"),
     ],

@@ -23,7 +23,7 @@ def test_an_analysis_links_only_to_its_saved_figures_and_escapes_labels(tmp_path
     assert "Simulated data." in page
     files = {path.relative_to(tmp_path).as_posix() for path in tmp_path.glob("figures/*")}
     assert set(links(page)) == files
-    assert len(files) == 2 * page.count("<img") == 12
+    assert len(files) == 2 * page.count("<img") == 14
 
 
 def test_an_untested_leave_one_out_analysis_without_pca_has_a_page():

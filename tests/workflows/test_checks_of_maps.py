@@ -50,7 +50,7 @@ def test_faulty_maps_are_left_out_as_if_they_had_been_excluded(manifest, tmp_pat
         rows[9:10], lambda image: resample_to_output(image, 5, order=1), tmp_path
     )
     bad = list(rows["participant_id"][[2, 5, 9]])
-    assert list(run(rows, tmp_path, dry_run=True).planned[0].failures) == bad[2:]
+    assert list(run(rows, tmp_path, dry_run=True).planned[0].failed) == bad[2:]
 
     result = run(rows, tmp_path, include=bad[1])
     quality = read_tsv(result.out / "qc.tsv")
@@ -79,7 +79,7 @@ def test_one_class_smoothed_more_is_refused(manifest, tmp_path):
     rows = rows_of(manifest)
     late = rows["group"] == "late"
     rows[late] = with_changed_maps(rows[late], lambda voxels: gaussian_filter(voxels, 0.5), tmp_path)
-    with pytest.raises(armsclf.InputError, match=r"smoother.*class 'late'.*--allow batch"):
+    with pytest.raises(armsclf.InputError, match=r"smoothness follows.*class 'late'.*--allow batch"):
         run(rows, tmp_path)
 
 
@@ -87,7 +87,7 @@ def test_a_dry_run_refuses_a_class_that_is_cropped_more_or_on_another_grid(manif
     rows = rows_of(manifest)
     late = rows["group"] == "late"
     for change, words in [
-        (lambda image: image.slicer[:, :, 4:], "cropped more"),
+        (lambda image: image.slicer[:, :, 4:], "cropping follows"),
         (lambda image: image.slicer[::2], "another grid"),
     ]:
         changed = pd.concat([rows[~late], with_changed_images(rows[late], change, tmp_path)])
@@ -115,7 +115,9 @@ def test_predict_resamples_knows_a_second_scan_and_fails_a_faulty_map(
     ]
     result = predict(analysis.model, pd.concat(rows), tmp_path)
     values = result.predictions.filter(like="scaled_").to_numpy()
-    np.testing.assert_allclose(values[1], values[0], atol=0.25)
+    np.testing.assert_allclose(
+        values[1], values[0], atol=0.25 * analysis.predictions.filter(like="scaled_").std().mean()
+    )
     assert list(result.predictions["in_training"]) == [False, False, True]
     assert result.failed == ["sub-t3"]
     assert "sub-t1 were resampled" in result.report.read_text()

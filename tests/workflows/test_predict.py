@@ -115,7 +115,8 @@ def test_the_model_holds_no_id_no_path_and_no_pickle(analysis, manifest):
     assert "sim0n" not in text
     assert manifest.parent.name not in text
     assert all(array.dtype.kind in "fiub" for array in arrays.values())
-    assert len(arrays["classifier/components.npy"]) == analysis.metrics["model"]["components"]
+    (components,) = (array for name, array in arrays.items() if name.endswith("-components.npy"))
+    assert len(components) == max(member["components"] or 0 for member in analysis.metrics["members"])
 
 
 @pytest.mark.parametrize("share", [0.0, 0.001, 0.3, 0.6])

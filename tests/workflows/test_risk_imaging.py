@@ -71,12 +71,12 @@ def test_nobodys_label_reaches_their_own_ratio(svm, tmp_path):
     first = fit(people(), svm, tmp_path)
     before, column = first.probabilities, first.model.imaging.column
     other = shutil.copytree(svm, tmp_path / "other")
-    predictions, calibration = read_tsv(other / "predictions.tsv"), read_tsv(other / "calibration.tsv")
+    predictions, calibration = read_tsv(other / "splits.tsv"), read_tsv(other / "calibration.tsv")
     inside = predictions["fold"] == "1"
     predictions.loc[inside, "true"] = predictions["true"].replace({"T": "NT", "NT": "T"})
     for table, seen in ((predictions, ~inside), (calibration, calibration["outer_fold"] != "1")):
         table.loc[seen, column] = table.loc[seen, column].to_numpy()[::-1]
-    write_tsv(other / "predictions.tsv", predictions)
+    write_tsv(other / "splits.tsv", predictions)
     write_tsv(other / "calibration.tsv", calibration)
     labels = predictions.set_index("participant_id")["true"]
     after = fit(

@@ -142,8 +142,7 @@ def test_a_finished_analysis_is_kept_until_its_table_changes(tmp_path):
     first = armsclf.run(table, tmp_path / "out", features="f*", **QUICK).analysis
     written, before = first.model.stat().st_mtime_ns, first.metrics
     (weights,) = first.weights.values()
-    assert set(weights["feature"][:4]) == {"f0", "f1", "f2", "f3"}
-    assert (weights["weight"][:4] < 0).all()  # HC, the second class, has more
+    assert set(weights["feature"][weights["weight"] < -0.2]) == {"f0", "f1", "f2", "f3"}  # HC has more
 
     assert (
         armsclf.run(table, tmp_path / "out", features="f*", **QUICK).analysis.model.stat().st_mtime_ns

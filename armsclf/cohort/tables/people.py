@@ -28,6 +28,7 @@ class People:
 
     Each table comes with the row that each of `ids` has in it. A column is found by its name in any case,
     and `sex` and `gender` stand in for each other. Doubts that `allow` overrules are added to `notes`.
+    The `measured` columns are the volumes that armsclf found in the people's images.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class People:
     ) -> None:
         self.index = pd.Index(ids, name="participant_id", dtype=object)
         self.ids, self.source, self.notes, self.allow = list(ids), source, notes, allow
+        self.measured: frozenset[str] = frozenset()
         self._failed: set[str] = set()
         self._tables = [table for table, _ in tables]
         self._rows = [rows for _, rows in tables]
@@ -69,7 +71,8 @@ class People:
     @property
     def listed(self) -> set[str]:
         """The people who have a row in some table."""
-        return {one for rows in self._rows for one in self.index[rows != NO_ROW]}
+        given = self._rows[:-1] if self.measured else self._rows
+        return {one for rows in given for one in self.index[rows != NO_ROW]}
 
     @property
     def row_counters(self) -> set[str]:
@@ -85,6 +88,26 @@ class People:
             raise KeyError(some.ids[positions.argmin()])
         some.index, some._rows = self.index[positions], [rows[positions] for rows in self._rows]
         return some
+
+    def with_measured(self, table: PreparedTable) -> "People":
+        """Add a table with a row for each person, in order. Its columns hide any others of their names."""
+        more, number = copy(self), len(self._tables) - bool(self.measured)
+        places = {
+            name: [(number, index)] for index, name in enumerate(table.header) if index != table.id_index
+        }
+        more._tables, more._rows = (
+            [*self._tables[:number], table],
+            [*self._rows[:number], np.arange(len(self))],
+        )
+        more._namesakes = {
+            name: at for name, at in self._namesakes.items() if name not in self.measured
+        } | places
+        more._names_by_key = {
+            key: names for key, names in self._names_by_key.items() if self.measured.isdisjoint(names)
+        }
+        more._names_by_key |= {name_key(name): [name] for name in places}
+        more.measured = frozenset(places)
+        return more
 
     def noting_in(self, notes: list[str]) -> "People":
         """The same people with other notes, for one of several analyses."""
@@ -123,14 +146,17 @@ class People:
         raise InputError(f"{self.source} has no column '{name}'.{hint} {columns}.{way_out}")
 
     def matching(self, patterns: Iterable[str], flag: str) -> list[str]:
-        """The columns that names or shell-style patterns match, each once."""
+        """The columns that names or shell-style patterns match, each once.
+
+        A pattern takes measured volumes only if it matches nothing else, so that '*' needs no image.
+        """
         problems = Problems()
         names: list[str] = []
         for pattern in patterns:
             if (found := self.find(pattern)) is not None:
                 names.append(found)
             elif matches := [name for name in self.columns if fnmatchcase(name.lower(), pattern.lower())]:
-                names += matches
+                names += [name for name in matches if name not in self.measured] or matches
             else:
                 with problems.gathering():
                     self.resolve(pattern, flag)
@@ -152,7 +178,7 @@ class People:
         return self._series([None if is_blank(cell) else cell for cell in self.column(name).cells], name)
 
     def is_numeric(self, name: str) -> bool:
-        return self._tidy_place(name) is not None or self.column(name).is_numeric
+        return name in self.measured or self._tidy_place(name) is not None or self.column(name).is_numeric
 
     def numbers(self, name: str, seen: Range | None = None) -> pd.Series:
         """Refuses likely codes and impossible values. `seen` is the range that a saved model expects."""

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,20 +40,21 @@ def read_text(path: Path) -> str:
 
 
 def read_edited_json(path: Path, if_empty: str = "") -> Any:
-    """JSON that people may have edited. Python would keep the last of a repeated key, without a word."""
-
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
-            raise InputError(
-                f"{path} is damaged: it has the key '{repeated[0]}' twice in one place. Keep one."
-            )
-        return dict(pairs)
-
+    """JSON that people may have edited."""
     text = read_text(path)
     try:
-        return json.loads(text if text.strip() else if_empty, object_pairs_hook=without_repeats)
+        return json.loads(
+            text if text.strip() else if_empty, object_pairs_hook=partial(without_repeats, path)
+        )
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}). Mend it.") from error
+
+
+def without_repeats(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object. Python would keep the last of a repeated key, without a word."""
+    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        raise InputError(f"{path} is damaged: it has the key '{repeated[0]}' twice in one place. Keep one.")
+    return dict(pairs)
 
 
 def splittings(path: Path) -> list[tuple[str, Iterator[Row]]]:

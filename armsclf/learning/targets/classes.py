@@ -1,22 +1,78 @@
 """Classes as a target: their pairs, the rule that names one class, and balanced accuracy."""
 
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from itertools import combinations
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
+from pydantic import NonNegativeFloat, model_validator
 
 from armsclf.arrays import Booleans, Floats, Integers
+from armsclf.learning.targets.base import Hypothesis, Readout, Target
+from armsclf.stats.estimates import Estimate, mean_of_shares, proportion
 from armsclf.stats.permutations import LogLikelihood, TabledLikelihood
+
+if TYPE_CHECKING:
+    from armsclf.learning.moments import Moments
+
+Rule = Literal["largest", "vote"]
+# Above 0, so that even a useless model's probabilities rank the classes as its values do.
+_SLOPES = (1e-6, 100.0)
+
+
+class ClassReadout(Readout):
+    """A class's probability is proportional to its share times exp(slope × its score by the rule).
+
+    Models of format 1 have neither a slope nor shares, and give no probabilities.
+    """
+
+    task: Literal["classes"] = "classes"
+    classes: list[str]
+    rule: Rule
+    slope: NonNegativeFloat | None = None
+    shares: list[NonNegativeFloat] = []
+
+    @model_validator(mode="after")
+    def _has_each_class_once(self) -> Self:
+        if len(set(self.classes)) < len(self.classes) or len(self.shares) not in (0, len(self.classes)):
+            raise ValueError("the classes do not match their shares")
+        return self
+
+    def decide(self, values: Floats) -> Integers:
+        return decide(values, len(self.classes), self.rule).astype(np.intp)
+
+    def probabilities(self, values: Floats, equal_shares: bool = False) -> Floats:
+        """Of shape (classes, people)."""
+        from scipy.special import softmax
+
+        log_odds = (self.slope or 0) * np.array(class_scores(values, len(self.classes), self.rule))
+        return np.asarray(
+            softmax(log_odds if equal_shares else log_odds + np.log(self.shares)[:, None], axis=0)
+        )
+
+    def columns(self, values: Floats, target: Target | None) -> dict[str, Floats]:
+        if self.slope is None:
+            return {}
+        return dict(zip(map(probability_column, self.classes), self.probabilities(values), strict=True))
+
+
+def probability_column(name: str) -> str:
+    return f"probability_{name}"
 
 
 @dataclass(frozen=True, eq=False)
-class Classes:
-    """`codes` index `names`. A learner gives a decision value for each pair, and `rule` decides by them."""
+class Classes(Target):
+    """`codes` index `names`. A learner gives a decision value for each pair, and `rule` decides by them.
+
+    With `only`, that pair alone is learnt and scored.
+    """
 
     codes: Integers
     names: tuple[str, ...]
-    rule: str = "largest"
+    rule: Rule = "largest"
+    only: tuple[int, int] | None = None
+    measure = "balanced_accuracy"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "codes", np.asarray(self.codes, dtype=np.intp))
@@ -26,41 +82,65 @@ class Classes:
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
-        return class_pairs(len(self.names))
+        return [self.only] if self.only else class_pairs(len(self.names))
 
     @property
     def n_outputs(self) -> int:
         return len(self.pairs)
 
+    def take(self, people: Booleans) -> Self:
+        return replace(self, codes=self.codes[people])
+
     def decide(self, values: Floats) -> Integers:
+        if self.only:
+            return np.where(values[..., 0, :] > 0, self.only[1], self.only[0])
         return decide(values, len(self.names), self.rule)
 
+    def responses(self, codes: Integers) -> Floats:
+        """−1 for a pair's first class, and 1 for its second."""
+        table = np.full((len(self.pairs), len(self.names)), np.nan)
+        np.put_along_axis(table, np.array(self.pairs), [[-1, 1]], axis=1)
+        return np.ascontiguousarray(table[:, codes].transpose(1, 0, 2))
+
+    def centre_and_scale(self, moments: "Moments") -> tuple[Floats, Floats]:
+        """The midpoint of the two classes' means, and the SD within them."""
+        return moments.midpoint, moments.residual_sd
+
     def score(self, values: Floats, codes: Integers) -> Floats:
-        """Balanced accuracy, over the classes that have people."""
-        members = codes[:, :, None] == np.arange(len(self.names))
+        """Over the classes that have people."""
+        members = codes[:, :, None] == np.array(self.only or range(len(self.names)))
         sizes = members.sum(axis=1)
         right = (self.decide(values) == codes).astype(np.float32)
         hits = (right[..., None, :] @ members.astype(np.float32))[..., 0, :]  # whole numbers, so exact
         recalls = hits / np.maximum(sizes, 1)
         return np.asarray(recalls.sum(axis=-1) / np.maximum((sizes > 0).sum(axis=-1), 1))
 
-    def statistics(self, values: Floats, codes: Integers) -> Floats:
-        """Balanced accuracy of the whole, then of each pair's own decision value."""
+    def influence(self, values: Floats) -> Floats:
+        right, sizes = self.decide(values) == self.codes, np.bincount(self.codes)
+        recalls = np.bincount(self.codes, right) / np.maximum(sizes, 1)
+        freedom = np.sqrt(sizes * np.maximum(sizes - 1, 1))
+        return np.asarray((right - recalls[self.codes]) / freedom[self.codes] / np.count_nonzero(sizes))
 
-        def recall(right: Booleans, code: int) -> Floats:
-            return np.asarray((right & (codes == code)).sum(axis=1) / (codes == code).sum(axis=1))
+    def estimate(self, values: Floats, inflation: float = 1) -> Estimate:
+        """Unknown unless every class has people."""
+        right = self.decide(values) == self.codes
+        share = partial(proportion, method="wilson", inflation=inflation)
+        classes = (self.codes == code for code in range(len(self.names)))
+        return mean_of_shares([share(int(right[own].sum()), int(own.sum())) for own in classes])
 
-        columns = [self.score(values, codes)]
-        for pair, (first, second) in enumerate(self.pairs):
-            columns.append((recall(values[:, pair] <= 0, first) + recall(values[:, pair] > 0, second)) / 2)
-        return np.column_stack(columns)
-
-    def movers(self) -> list[Booleans]:
+    def hypotheses(self, outputs_are_independent: bool) -> list[Hypothesis]:
         """A pair is tested by moving its own labels alone, since the other classes may truly differ."""
-        everyone = np.ones(len(self.codes), bool)
-        if len(self.pairs) == 1:
-            return [everyone]
-        return [everyone, *(np.isin(self.codes, pair) for pair in self.pairs)]
+        hypotheses = super().hypotheses(outputs_are_independent)
+        for output, pair in enumerate(self.pairs if len(self.pairs) > 1 else ()):
+            alone = replace(self, only=pair)
+            searched, index = (alone, 0) if outputs_are_independent else (self, output)
+            hypotheses.append(
+                Hypothesis(np.isin(self.codes, pair), searched, partial(alone._score_output, index))
+            )
+        return hypotheses
+
+    def _score_output(self, output: int, values: Floats, codes: Integers) -> Floats:
+        return self.score(values[..., output : output + 1, :], codes)
 
     def log_likelihood(self, covariates: Floats) -> LogLikelihood:
         """By ridge logistic regression."""
@@ -68,6 +148,27 @@ class Classes:
 
         table = LogisticRegression(max_iter=1000).fit(covariates, self.codes).predict_log_proba(covariates)
         return TabledLikelihood(table)
+
+    def readout(self, held_out: Floats) -> ClassReadout:
+        """The likeliest slope, after Platt's smoothing of the labels, which keeps it finite."""
+        from scipy.optimize import brentq
+        from scipy.special import softmax
+
+        n_classes, sizes = len(self.names), np.bincount(self.codes, minlength=len(self.names))
+        shares = np.maximum(sizes, 0.5) / np.maximum(sizes, 0.5).sum()
+        scores = np.array(class_scores(held_out, n_classes, self.rule))  # (classes, splits, people)
+        own = np.arange(n_classes)[:, None, None] == self.codes
+        smoothed = (own * sizes[self.codes] + 1) / (sizes[self.codes] + n_classes)
+
+        def gradient(slope: float) -> float:
+            fitted = softmax(slope * scores + np.log(shares)[:, None, None], axis=0)
+            return float(((fitted - smoothed) * scores).sum())
+
+        least, most = _SLOPES
+        slope = (
+            least if gradient(least) >= 0 else most if gradient(most) <= 0 else brentq(gradient, least, most)
+        )
+        return ClassReadout(classes=list(self.names), rule=self.rule, slope=slope, shares=shares.tolist())
 
 
 def class_pairs(n_classes: int) -> list[tuple[int, int]]:

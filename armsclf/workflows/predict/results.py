@@ -1,6 +1,7 @@
 """What `predict` returns."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Group, RenderableType
@@ -9,7 +10,8 @@ from rich.text import Text
 from armsclf import report
 from armsclf.errors import InputError
 from armsclf.store.files import read_json
-from armsclf.store.metrics import METRICS_NAME, PredictionSummary, ValidationMetrics
+from armsclf.store.metrics import METRICS_NAME
+from armsclf.store.prediction_metrics import PredictionSummary, parse_validation
 from armsclf.store.results import results_record
 from armsclf.workflows.result_folder import ResultFolder
 
@@ -18,11 +20,19 @@ if TYPE_CHECKING:
 
 
 class PredictResult(ResultFolder):
-    """Predictions for new people. `metrics` is None unless some of their classes are known."""
+    """Predictions for new people. `metrics` is None unless some of their outcomes are known."""
 
     @cached_property
     def metrics(self) -> dict[str, Any] | None:
-        return read_json(self.folder / METRICS_NAME) if "true" in self.predictions else None
+        record = results_record(self.folder)
+        return read_json(self.folder / METRICS_NAME) if record and METRICS_NAME in record.files else None
+
+    @property
+    def model(self) -> Path:
+        """The model as --correct-shift corrected it."""
+        if not self._summary.corrected_from:
+            raise InputError("Only a run with --correct-shift saves a model.")
+        return self.folder / "model.armsclf"
 
     @property
     def failed(self) -> list[str]:
@@ -30,14 +40,14 @@ class PredictResult(ResultFolder):
 
     @cached_property
     def content(self) -> "report.PredictionContent":
-        metrics = ValidationMetrics.model_validate(self.metrics) if self.metrics else None
+        metrics = parse_validation(self.metrics) if self.metrics else None
         return report.PredictionContent(self._summary, self.predictions, metrics)
 
     def summary(self) -> RenderableType:
         return Group(report.prediction_summary(self.content), Text(f"Report: {self.report}", overflow="fold"))
 
-    def plot(self, kind: str = "decisions") -> "Figure":
-        """Draw one of: decisions, confusion, roc."""
+    def plot(self, kind: str | None = None) -> "Figure":
+        """Draw one of the report's figures, such as decisions, confusion or roc. Default: the first."""
         return report.plot_prediction(self.content, kind)
 
     @cached_property

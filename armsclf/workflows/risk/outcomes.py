@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from armsclf.cohort import People, id_key
+from armsclf.cohort import People, evident_yes, id_key
 from armsclf.errors import InputError, listing
 from armsclf.odds import FollowUp, Outcome, outcome_by
 from armsclf.settings.risk import OutcomeSettings
 from armsclf.store.hashes import content_hash
-
-_NO_AND_YES = (("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,12 +127,6 @@ def categories_among(people: People, name: str, typed: Iterable[str]) -> dict[st
         with suppress(InputError):
             found[people.category(name, one, name)] = one
     return found
-
-
-def evident_yes(people: People, name: str) -> str | None:
-    """The value that means yes, in a column of 0 and 1, no and yes, or false and true."""
-    labels = {label.casefold() for label in people.column(name).labels() if label is not None}
-    return next((yes for no, yes in _NO_AND_YES if labels and labels <= {no, yes}), None)
 
 
 def _evident_positive(people: People, name: str) -> str:

@@ -16,7 +16,8 @@ from armsclf.odds import ImagingRatio, Scans
 from armsclf.settings.risk import RiskFitSettings
 from armsclf.stats.folds import UNDEALT
 from armsclf.store.files import read_tsv
-from armsclf.store.metrics import AnalysisMetrics, PredictionSummary, read_analysis_metrics
+from armsclf.store.metrics import ClassifierMetrics, read_analysis_metrics
+from armsclf.store.prediction_metrics import PredictionSummary
 from armsclf.store.results import refuse_unfinished, results_record
 from armsclf.store.risk_metrics import ClassifierTest
 from armsclf.workflows.risk.outcomes import Outcomes, read_outcomes
@@ -30,7 +31,7 @@ _Pair = TypeVar("_Pair", bound=Pair)
 class Analysis:
     """One pair of an analysis's classes, without and with the event. Tables use the clinical table's IDs."""
 
-    metrics: AnalysisMetrics
+    metrics: ClassifierMetrics
     classes: tuple[str, str]
     predictions: pd.DataFrame
     calibration: pd.DataFrame
@@ -95,9 +96,19 @@ class Analysis:
 
 def read_analysis(folder: Path, people: People, settings: RiskFitSettings) -> Analysis:
     _require_files(folder, ANALYSIS_FILES, "the folder of one analysis, such as OUT/analyses/NAME")
-    metrics, predictions = read_analysis_metrics(folder), read_tsv(folder / "predictions.tsv")
+    metrics = read_analysis_metrics(folder)
+    if not isinstance(metrics, ClassifierMetrics):
+        raise InputError(f"--imaging needs an analysis of classes, and {folder} is not one.")
+    has_splits = (folder / "splits.tsv").is_file()
+    predictions, nested = (
+        table[table["split"] == "1"] if has_splits else table
+        for table in map(
+            read_tsv,
+            (folder / ("splits.tsv" if has_splits else "predictions.tsv"), folder / "calibration.tsv"),
+        )
+    )
     matches = _match(predictions, people, folder)
-    matched, calibration = _by_id(predictions, matches), _by_id(read_tsv(folder / "calibration.tsv"), matches)
+    matched, calibration = _by_id(predictions, matches), _by_id(nested, matches)
     classes = _chosen_classes(metrics.classes, settings, matched["true"], people)
     in_pair = predictions["participant_id"][predictions["true"].isin(classes)]
     unmatched = [one for one in in_pair if one not in matches]

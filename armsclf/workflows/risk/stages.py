@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from armsclf.cohort import People
+from armsclf.cohort import People, evident_yes
 from armsclf.cohort.tables.conditions import ORDERINGS, Condition
 from armsclf.cohort.variables import COUNTS_ROWS
 from armsclf.errors import InputError, Problems, listing
@@ -14,7 +14,6 @@ from armsclf.odds import IMAGING_STAGE, CandidatePredictor, Cutoff
 from armsclf.odds.model import Rule
 from armsclf.settings.risk import RiskFitSettings
 from armsclf.store.risk_model import check_stage_names
-from armsclf.workflows.risk.outcomes import evident_yes
 
 # Every combination of stages is assessed, and compared with every other.
 MOST_STAGES = 8

@@ -1,16 +1,23 @@
 """Everything about an analysis that can be checked before any long work."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from armsclf.arrays import Integers
-from armsclf.cohort import Cohort, Selection, select
+from armsclf.arrays import Floats, Integers
+from armsclf.cohort import Cohort, Failures, Selection, select
+from armsclf.cohort.tables.quantities import AGE, quantity_of
 from armsclf.errors import InputError, Problems, listing
-from armsclf.learning import check_design
+from armsclf.learning.design import check_design
 from armsclf.learning.pairs import file_name
+from armsclf.learning.targets import Target
+from armsclf.learning.targets.classes import Classes
+from armsclf.learning.targets.numbers import Numbers
+from armsclf.learning.targets.survival import Survival, usual_horizon
 from armsclf.screening import Batch, Reference, find_batch
 from armsclf.settings.run import RunSettings
 from armsclf.workflows.refusals import batch_problem, repeated_by_id
@@ -32,18 +39,22 @@ class Plan:
     settings: RunSettings
     cohort: Cohort
     selection: Selection
-    failures: Mapping[str, str]
-    screened: Screened = field(default_factory=Screened)
+    failures: Failures
+    screened: Mapping[str, Screened] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, settings: RunSettings, cohort: Cohort) -> "Plan":
-        return cls(settings, cohort, select(cohort, settings), {})
+    def of(cls, settings: RunSettings, cohort: Cohort, failures: Failures | None = None) -> "Plan":
+        head_size = settings.scaling == "none" and any(source.kind != "table" for source in settings.sources)
+        return cls(settings, cohort, select(cohort, settings, failures, head_size), failures or {})
 
-    def without(self, failures: Mapping[str, str]) -> "Plan":
+    def without(self, source: str, failures: Mapping[str, str]) -> "Plan":
         if not failures:
             return self
-        failures = {**self.failures, **failures}
-        return replace(self, selection=select(self.cohort, self.settings, failures), failures=failures)
+        more = {**self.failures, source: {**self.failures.get(source, {}), **failures}}
+        return replace(Plan.of(self.settings, self.cohort, more), screened=self.screened)
+
+    def with_screened(self, source: str, screened: Screened) -> "Plan":
+        return replace(self, screened={**self.screened, source: screened})
 
     @property
     def name(self) -> str:
@@ -55,10 +66,19 @@ class Plan:
         return self.selection.training.ids + self.selection.unlabelled.ids
 
     @property
-    def labels(self) -> Integers:
-        return np.array(
-            [self.selection.classes.index(str(label)) for label in self.selection.training.labels]
-        )
+    def failed(self) -> dict[str, str]:
+        return {who: why for failures in self.failures.values() for who, why in failures.items()}
+
+    @cached_property
+    def target(self) -> Target:
+        outcomes, classes, settings = self.selection.training.outcomes, self.selection.classes, self.settings
+        if settings.follow_up:
+            times = outcomes["time"].to_numpy(float)
+            horizon = settings.horizon or usual_horizon(times)
+            return Survival.of(times, outcomes["event"].to_numpy(bool), horizon, self.sites)
+        if settings.task == "regression":
+            return Numbers.of(outcomes["true"].to_numpy(float), is_age=quantity_of(settings.target) is AGE)
+        return Classes(pd.Index(classes).get_indexer(outcomes["true"]), classes, settings.rule)
 
     @property
     def sites(self) -> Integers | None:
@@ -67,64 +87,107 @@ class Plan:
         return np.unique(names, return_inverse=True)[1] if names else None
 
     @property
-    def looks_for_batches(self) -> bool:
-        return self._has_classes and "batch" not in self.settings.allow
+    def subject(self) -> str:
+        return "the classes" if self.selection.classes else "the target"
+
+    def find_batch(self, traits: pd.DataFrame, find: Any = find_batch, **limits: float) -> Batch | None:
+        """Among the training people who have a row of `traits`, which is indexed by ID."""
+        ids = pd.Index(self.selection.training.ids)
+        has = ids.isin(traits.index)
+        if not self._has_target or "batch" in self.settings.allow or not has.any():
+            return None
+        target, sites = self.target, self.sites
+        outcomes: Floats | Integers = target.codes
+        if not isinstance(target, Classes):
+            outcomes = target.responses(target.codes[None])[0, 0]
+        batch: Batch | None = find(
+            traits.loc[ids[has]].to_numpy(float),
+            outcomes[has],
+            None if sites is None else sites[has],
+            **limits,
+        )
+        return batch
 
     def contrast(self, batch: Batch, inside: str, outside: str) -> str:
         """A batch's two figures in words."""
-        return f"{inside} in class '{self.selection.classes[batch.group or 0]}' and {outside} in the rest"
+        if batch.group is not None:
+            return f"{inside} in class '{self.selection.classes[batch.group]}' and {outside} in the rest"
+        half = "earlier events" if self.settings.follow_up else f"the higher {self.settings.target}"
+        return f"{inside} in the half with {half} and {outside} in the rest"
 
     def check(self) -> None:
         problems, training = Problems(), self.selection.training
         problems.add(*self.selection.problems)
         problems.add(*repeated_by_id(training.ids, training.family, self.settings.allow))
-        problems.add(*self.screened.problems, *self._design_problems(), *self._scanner_batches())
-        if self.name.strip(". ") != self.name or len(self.name) > 100 or set(self.name) & set('/\\:*?"<>|\0'):
+        problems.add(*(problem for each in self.screened.values() for problem in each.problems))
+        problems.add(*self._option_problems(), *self._design_problems(), *self._scanner_batches())
+        if problems.found and (failed := self.failed):
+            reasons = listing((f"{who} {why.rstrip('.')}" for who, why in failed.items()), most=3)
             problems.add(
-                f"--name becomes a folder, so '{self.name}' will not do. Try '{file_name(self.name)}'."
-            )
-        if problems.found and self.failures:
-            reasons = listing((f"{who} {why.rstrip('.')}" for who, why in self.failures.items()), most=3)
-            problems.add(
-                f"This is after leaving out {len(self.failures)} people: {reasons}. "
+                f"This is after leaving out {len(failed)} people: {reasons}. "
                 "Mend their data, or overrule quality control with --include."
             )
         problems.raise_if_any()
 
     @property
-    def _has_classes(self) -> bool:
-        classes = self.selection.classes
-        return len(classes) > 1 and len(set(self.selection.training.labels)) == len(classes)
+    def _has_target(self) -> bool:
+        """Otherwise the selection has said what is wrong with it."""
+        training, classes = self.selection.training, self.selection.classes
+        if self.settings.kind_of_target == "classes" and self.selection.problems:
+            return len(classes) > 1 and len(set(training.labels)) == len(classes)
+        return len(training) > 0
+
+    def _option_problems(self) -> Iterator[str]:
+        settings = self.settings
+        if self.name.strip(". ") != self.name or len(self.name) > 100 or set(self.name) & set('/\\:*?"<>|\0'):
+            yield f"--name becomes a folder, so '{self.name}' will not do. Try '{file_name(self.name)}'."
+        for_maps = settings.smoothing or settings.atlas or settings.atlas_labels or settings.scaling != "none"
+        if for_maps and all(source.kind != "maps" for source in settings.sources):
+            yield "--smoothing, --scaling and --atlas need maps. Leave them out with --features."
 
     def _design_problems(self) -> Iterator[str]:
-        if not self._has_classes:
+        if not self._has_target:
+            if not self.selection.problems:
+                yield (
+                    f"Nobody has an outcome in column '{self.settings.target}' to learn from. Check --target."
+                )
             return
         site, problems = self.selection.site, self._problems_with(self.selection.training.site)
         yield from problems
         if problems and site and site.rule.is_found and set(problems) - set(self._problems_with(None)):
             yield (
                 f"The site was taken from {site.place}. If that makes no difference to the data, "
-                "give --site none; the result may then be one of sites, and not of the classes."
+                f"give --site none; the result may then be one of sites, and not of {self.subject}."
             )
+        fewest = 2 * self.settings.folds
+        for name, count in (
+            self.selection.training.present.sum().items() if len(self.settings.sources) > 1 else ()
+        ):
+            if count < fewest:
+                yield (
+                    f"Only {count} of the people to train on have the source '{name}', and {fewest} are "
+                    "needed."
+                )
 
-    def _problems_with(self, sites: tuple[str, ...] | None) -> tuple[str, ...]:
+    def _problems_with(self, sites: Sequence[str] | None) -> tuple[str, ...]:
         training = self.selection.training
-        n_features = None if training.features is None else training.features.shape[1]
+        n_features = min((table.shape[1] for table in training.features.values()), default=None)
         try:
-            design = self.labels, self.selection.classes, self.settings, sites, training.family
-            check_design(*design, training.covariates.shape[1], n_features)
+            check_design(
+                self.target, self.settings, sites, training.family, training.covariates.shape[1], n_features
+            )
         except InputError as error:
             return error.problems
         return ()
 
     def _scanner_batches(self) -> Iterator[str]:
         """A site with two scanners, one for each class, is as bad as two sites."""
-        for other in self.selection.other_sites if self.looks_for_batches else ():
+        for other in self.selection.other_sites:
             shares = pd.get_dummies(other.values[list(self.selection.training.ids)], dtype=float)
-            if batch := find_batch(shares.to_numpy(), self.labels, self.sites):
+            if batch := self.find_batch(shares):
                 figures = self.contrast(batch, f"{batch.inside:.0%}", f"{batch.outside:.0%}")
                 yield batch_problem(
-                    f"Within the sites, {other.place} follows the classes: "
+                    f"Within the sites, {other.place} follows {self.subject}: "
                     f"the share of '{shares.columns[batch.trait]}' is {figures}.",
                     "Give --site a column that tells each scanner of each site apart.",
                 )

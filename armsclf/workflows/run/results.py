@@ -46,7 +46,10 @@ class AnalysisResult(ResultFolder):
     @property
     def failed(self) -> dict[str, str]:
         reasons = {entry.participant_id: entry.reason for entry in self._metrics.left_out}
-        return {who: reasons[who] for who in self._metrics.failed}
+        return {
+            who: reasons.get(who, "failed quality control in one source: see qc.tsv")
+            for who in self._metrics.failed
+        }
 
     @cached_property
     def patterns(self) -> dict[str, "report.MapPattern"]:
@@ -80,12 +83,15 @@ class AnalysisResult(ResultFolder):
         tables = report.analysis_summary(report.AnalysisContent(self._metrics, self.predictions))
         return Group(tables, Text(f"Report: {self.report}", overflow="fold"))
 
-    def plot(self, kind: str = "confusion") -> "Figure":
-        """Draw one of: confusion, roc, permutations, components, decisions, patterns."""
+    def plot(self, kind: str | None = None) -> "Figure":
+        """Draw one of the report's figures, such as roc, permutations or patterns. Default: the first."""
         return report.plot_analysis(self.content, kind)
 
     def _pattern_tables(self, kind: str) -> dict[str, pd.DataFrame]:
-        stems = (pair.pattern for pair in self._metrics.pairs)
+        metrics = self._metrics
+        stems = (
+            metrics.stem(contrast, source) for source in metrics.inputs for contrast in metrics.contrasts
+        )
         paths = {stem: self.folder / "patterns" / f"{stem}_{kind}.tsv" for stem in stems}
         return {stem: typed_table(path) for stem, path in paths.items() if path.exists()}
 
@@ -118,7 +124,7 @@ class RunResult:
     def summary(self) -> RenderableType:
         return Group(*map(Text, self._lines()), *(each.summary() for each in self.analyses.values()))
 
-    def plot(self, kind: str = "confusion") -> "Figure":
+    def plot(self, kind: str | None = None) -> "Figure":
         return self.analysis.plot(kind)
 
     def __repr__(self) -> str:
@@ -136,10 +142,11 @@ class RunResult:
             for plan in self.planned:
                 labels, others = plan.selection.training.labels, len(plan.selection.unlabelled)
                 sizes = listing(f"{name} {labels.count(name)}" for name in plan.selection.classes)
+                sizes = sizes or f"{len(labels)} to train on"
                 lines.append(
                     f"{plan.name}: {sizes}; {others} only scored; {len(plan.selection.left_out)} left out."
                 )
-                lines += [f"{who} {why}" for who, why in plan.failures.items()]
+                lines += [f"{who} {why}" for who, why in plan.failed.items()]
             return lines
         if self.qc is None:
             return [f"{who} {why}" for who, why in self.failed.items()]

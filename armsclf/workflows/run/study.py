@@ -14,6 +14,7 @@ from armsclf.errors import InputError, Problems
 from armsclf.execution.locks import locked, refreshed
 from armsclf.execution.workers import Workers, start_workers
 from armsclf.settings.run import RunSettings
+from armsclf.settings.sources import MAPS
 from armsclf.store.claims import claim
 from armsclf.store.dataset import describe_dataset, is_simulated, refuse_foreign_dataset
 from armsclf.store.files import read_tsv, write_text, write_tsv
@@ -23,7 +24,7 @@ from armsclf.store.quality import analyses_with_qc, recorded_states
 from armsclf.store.results import finished_analyses, refuse_other_results, results_folder
 from armsclf.store.scans import Recipe, ScanState
 from armsclf.workflows.input_hashes import frame_hash, input_hashes
-from armsclf.workflows.map_files import failed_scans, maps_of
+from armsclf.workflows.map_files import failed_scans, images_of, maps_of
 from armsclf.workflows.participants import (
     not_ready_message,
     process_scans,
@@ -31,9 +32,10 @@ from armsclf.workflows.participants import (
     refuse_missing_registration,
     scan_states,
 )
+from armsclf.workflows.run.inputs import Inputs
 from armsclf.workflows.run.plans import Plan
 from armsclf.workflows.run.results import AnalysisResult, RunResult
-from armsclf.workflows.sources import reader_for
+from armsclf.workflows.sources import readers
 
 logger = logging.getLogger(__name__)
 
@@ -109,7 +111,7 @@ def _checked(
             refuse_missing_registration(settings)
 
     plans = [] if level == "participant" else [Plan.of(*pair) for pair in zip(analyses, cohorts, strict=True)]
-    plans = [reader_for(not plan.cohort.images).screen(plan) for plan in plans]
+    plans = list(map(_screened, plans))
     for plan in plans:
         with problems.gathering():
             plan.check()
@@ -128,6 +130,12 @@ def _checked(
     return cohort, plans
 
 
+def _screened(plan: Plan) -> Plan:
+    for reader in readers(source.name for source in plan.settings.sources).values():
+        plan = reader.screen(plan)
+    return plan
+
+
 def _folder_of(plan: Plan, out: OutputFolder) -> OutputFolder:
     return out.within(f"analyses/{plan.name}")
 
@@ -142,10 +150,12 @@ def _after_imaging(plans: Sequence[Plan], states: Mapping[str, ScanState], level
     problems, ready = Problems(), []
     for plan in plans:
         if plan.cohort.images == "scans":
-            needed = {who: states[who] for who in plan.ids}
+            needed = {
+                who: states[who] for who in images_of(plan.selection.training, plan.selection.unlabelled)
+            }
             if level == "group" and (message := not_ready_message(needed.values())):
                 raise InputError(message)
-            plan = plan.without(failed_scans(needed, plan.settings))
+            plan = plan.without(MAPS, failed_scans(needed, plan.settings))
             with problems.gathering():
                 plan.check()
         ready.append(plan)
@@ -167,8 +177,7 @@ def _analyse(
             from armsclf.workflows.run.analysis import analyse
 
             with tempfile.TemporaryFile(dir=results.scratch) as spool:
-                inputs = reader_for(not plan.cohort.images).read(plan, states, spool, workers)
-                analyse(inputs, results, workers, simulated)
+                analyse(Inputs.read(plan, states, spool, workers), results, workers, simulated)
     return AnalysisResult(folder.path)
 
 

@@ -1,6 +1,6 @@
 """What `run` and `predict` need of a source."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import IO, TYPE_CHECKING, Protocol
 
@@ -9,35 +9,33 @@ import pandas as pd
 from armsclf.cohort import Roster
 from armsclf.execution.workers import Workers
 from armsclf.learning.maps import MapSpace
-from armsclf.learning.sources import Matrix, Row, Source
+from armsclf.learning.sources import Row, Source
 from armsclf.screening import Reference
-from armsclf.store.scans import Recipe, ScanState
+from armsclf.store.scans import ScanState
 from armsclf.workflows.quality import Intake
 from armsclf.workflows.run.plans import Plan
 
 if TYPE_CHECKING:
-    from armsclf.store.classifier import SavedModel
+    from armsclf.store.classifier import SavedSource
 
 
 @dataclass(frozen=True, eq=False)
-class Inputs:
-    """`matrix` has a row for each of `plan.ids`, and `quality` also for those whom it failed.
+class SourceInput:
+    """`source` holds the training people, and `others` are the rows of those who are only scored.
 
-    `quality` is indexed by ID, with `status`, `reason` and then the measures. `source`, `reference` and
-    `volumes` concern the training people.
+    Frames are indexed by ID. `quality` has `status`, `reason` and then the measures, also of those who
+    failed. `artefacts` are the measures that no illness should change.
     """
 
-    plan: Plan
-    matrix: Matrix
     source: Source
+    others: Iterable[Row]
     reference: Reference
     quality: pd.DataFrame
-    in_training: list[bool]  # of each who is only scored: whether they are a training person again
+    artefacts: pd.DataFrame
     notes: list[str]
     space: MapSpace | None = None
-    recipe: Recipe | None = None
-    volumes: pd.DataFrame = field(default_factory=pd.DataFrame)
     feature_names: list[str] = field(default_factory=list)
+    volumes: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 class Reader(Protocol):
@@ -46,15 +44,17 @@ class Reader(Protocol):
     def screen(self, plan: Plan) -> Plan:
         """Make every check that needs no voxel. The result lacks whoever fails, and has the problems."""
 
-    def read(self, plan: Plan, states: Mapping[str, ScanState], spool: IO[bytes], workers: Workers) -> Inputs:
+    def read(
+        self, plan: Plan, states: Mapping[str, ScanState], spool: IO[bytes], workers: Workers
+    ) -> tuple[Plan, SourceInput]:
         """Read a screened plan's people, less those who fail now. `spool` is a file for large matrices."""
 
     def rows(
         self,
-        model: "SavedModel",
+        source: "SavedSource",
         people: Roster,
         states: Mapping[str, ScanState],
         intake: Intake,
         workers: Workers,
     ) -> Iterator[Row]:
-        """New people's features. Whoever fails gives no row, and `intake` learns why."""
+        """New people's features. Whoever lacks them or fails gives no row, and `intake` learns why."""

@@ -8,7 +8,7 @@ import pandas as pd
 from armsclf.arrays import Grid
 from armsclf.cohort import duplicate_images
 from armsclf.errors import InputError, listing
-from armsclf.screening import MapLimits, Verdicts, find_batch, measures_of, share_beyond
+from armsclf.screening import MapLimits, Verdicts, measures_of, share_beyond
 from armsclf.store.scans import ScanState
 from armsclf.workflows.map_files import MapFacts, template_grey
 from armsclf.workflows.map_grids import grid_key
@@ -20,12 +20,12 @@ LEAST_SMOOTHNESS_RATIO = 1.06  # Young and old brains differ by 2%.
 _PROCESSING = {
     "smoothness_mm": (
         LEAST_SMOOTHNESS_RATIO,
-        "The maps of one class are smoother than the others",
+        "The maps' smoothness follows {}",
         "Make all maps in the same way. Best give them unsmoothed, and smooth them with --smoothing.",
     ),
     "voxel_mm": (
         1.15,
-        "The scans' voxel size follows the classes",
+        "The scans' voxel size follows {}",
         "Give --site a column of protocols, or choose people of one protocol with --where.",
     ),
 }
@@ -74,30 +74,25 @@ def refuse_copies(facts: Mapping[str, MapFacts]) -> None:
 
 
 def processing_batches(plan: Plan, quality: pd.DataFrame) -> Iterator[str]:
-    measures = quality.loc[list(plan.selection.training.ids)].filter(list(_PROCESSING)).dropna(axis=1)
-    for name, values in measures.items() if plan.looks_for_batches else ():
+    for name, values in quality.filter(list(_PROCESSING)).dropna(axis=1).items():
         ratio, finding, way_out = _PROCESSING[name]
-        logs = np.log(values.to_numpy(float))[:, None]
-        if batch := find_batch(logs, plan.labels, plan.sites, least_difference=np.log(ratio), chance=CHANCE):
+        if batch := plan.find_batch(np.log(values.to_frame()), least_difference=np.log(ratio), chance=CHANCE):
             figures = plan.contrast(
                 batch, f"{np.exp(batch.inside):.1f} mm", f"{np.exp(batch.outside):.1f} mm"
             )
-            yield batch_problem(f"{finding}: {figures}.", way_out)
+            yield batch_problem(f"{finding.format(plan.subject)}: {figures}.", way_out)
 
 
 def cropping_batch(plan: Plan, grids: Mapping[str, Grid]) -> Iterator[str]:
     """What a crop took from a map is read as no grey matter."""
     distinct = {grid_key(grid): grid for grid in grids.values()}
-    if len(distinct) < 2 or not plan.looks_for_batches:
+    if len(distinct) < 2:
         return
     shares = dict(zip(distinct, share_beyond(list(distinct.values()), template_grey()), strict=True))
-    lost = [[shares[grid_key(grids[who])] if who in grids else 0] for who in plan.selection.training.ids]
-    batch = find_batch(
-        np.array(lost), plan.labels, plan.sites, least_difference=_LEAST_CROPPING, chance=CHANCE
-    )
-    if batch:
+    lost = pd.DataFrame([shares[grid_key(grid)] for grid in grids.values()], list(grids))
+    if batch := plan.find_batch(lost, least_difference=_LEAST_CROPPING, chance=CHANCE):
         figures = plan.contrast(batch, f"{batch.inside:.1%}", f"{batch.outside:.1%}")
         yield batch_problem(
-            f"The maps of one class are cropped more: the grey matter outside their box is {figures}.",
+            f"The maps' cropping follows {plan.subject}: the grey matter outside their box is {figures}.",
             "Write all maps with the same bounding box.",
         )

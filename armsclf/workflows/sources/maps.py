@@ -1,12 +1,10 @@
 """Grey-matter maps as a source."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from armsclf.cohort import Roster, is_among
 from armsclf.errors import InputError, Problems, ScanError, listing
@@ -14,6 +12,7 @@ from armsclf.execution.workers import Workers
 from armsclf.learning.maps import MapSpace
 from armsclf.learning.sources import MapSource, Row
 from armsclf.screening import MapLimits, Reference, find_repeats
+from armsclf.settings.sources import MAPS
 from armsclf.store.scans import ScanState
 from armsclf.store.spool import SpooledMatrix
 from armsclf.workflows.map_files import MapFacts, common_recipe, images_of, maps_of, read_rows
@@ -29,12 +28,12 @@ from armsclf.workflows.quality import (
 from armsclf.workflows.refusals import repeated_by_content
 from armsclf.workflows.run.plans import Plan, Screened
 from armsclf.workflows.sources import map_checks
-from armsclf.workflows.sources.base import Inputs
+from armsclf.workflows.sources.base import SourceInput
 
 if TYPE_CHECKING:
-    from armsclf.store.classifier import SavedModel
+    from armsclf.store.classifier import SavedSource
 
-_VOLUMES = {"gm_ml": "Grey matter (ml)", "wm_ml": "White matter (ml)", "csf_ml": "CSF (ml)"}
+_ARTEFACTS = ["noise", "contrast_to_noise", "bias", "background_noise", "voxel_mm", "smoothness_mm"]
 
 
 class MapReader:
@@ -46,7 +45,7 @@ class MapReader:
                 maps = images_of(plan.selection.training, plan.selection.unlabelled)
                 grids = read_grids(maps)
                 strays = failing(stray_maps(grids, maps))
-                plan = plan.without(failures_in(strays, overruled_people(plan.ids, plan.settings)))
+                plan = plan.without(MAPS, failures_in(strays, overruled_people(plan.ids, plan.settings)))
                 problems.add(*map_checks.cropping_batch(plan, grids))
             with problems.gathering():
                 common_recipe(images_of(plan.selection.training, plan.selection.unlabelled))
@@ -55,9 +54,11 @@ class MapReader:
 
             with problems.gathering():
                 read_atlas(plan.settings)
-        return replace(plan, screened=Screened(strays, problems=tuple(problems.found)))
+        return plan.with_screened(MAPS, Screened(strays, problems=tuple(problems.found)))
 
-    def read(self, plan: Plan, states: Mapping[str, ScanState], spool: IO[bytes], workers: Workers) -> Inputs:
+    def read(
+        self, plan: Plan, states: Mapping[str, ScanState], spool: IO[bytes], workers: Workers
+    ) -> tuple[Plan, SourceInput]:
         maps = maps_of(states, plan.selection.training, plan.selection.unlabelled)
         space = _space_of(maps, plan)
         matrix, facts, unreadable = _spooled(maps, space, spool, workers)
@@ -67,59 +68,68 @@ class MapReader:
         if plan.cohort.images == "scans":
             quality = map_checks.scan_quality(states, measured)
         else:
-            quality = joined(plan.screened.quality, failing(unreadable), measured)
+            quality = joined(plan.screened[MAPS].quality, failing(unreadable), measured)
         failures = failures_in(quality, overruled_people(plan.ids, plan.settings))
-        plan = plan.without(failures | {who: f"failed: {why}" for who, why in unreadable.items()})
+        plan = plan.without(MAPS, failures | {who: f"failed: {why}" for who, why in unreadable.items()})
         if failures or unreadable:
             plan.check()
 
-        people = plan.selection.training
-        pairs, sketches = find_repeats(
-            np.array([facts[who].measures.sketch for who in people.ids]), people.family
-        )
-        map_checks.refuse_copies({who: facts[who] for who in plan.ids})
+        people, others = plan.selection.training, plan.selection.unlabelled
+        ids, used = list(images_of(people)), list(images_of(people, others))
+        sketches = np.array([facts[who].measures.sketch for who in ids])
+        pairs, points = find_repeats(sketches, people.families_of(MAPS))
+        map_checks.refuse_copies({who: facts[who] for who in used})
         problems = Problems()
-        problems.add(*repeated_by_content(pairs, "maps", people.ids, plan.settings.allow))
-        problems.add(*map_checks.processing_batches(plan, quality))
+        problems.add(*repeated_by_content(pairs, "maps", ids, plan.settings.allow))
+        problems.add(*map_checks.processing_batches(plan, quality.loc[ids]))
         problems.raise_if_any()
 
-        fingerprints = [each for who in people.ids for each in facts[who].fingerprints]
-        reference = Reference(fingerprints, sketches, map_limits=limits)
-        matrix = matrix.take(pd.Index(list(facts)).get_indexer(plan.ids).tolist())
-        return Inputs(
-            plan,
-            matrix,
-            MapSource(matrix.take(range(len(people)))),
+        reference = Reference(
+            sorted(each for who in ids for each in facts[who].fingerprints),
+            sketches=points,
+            map_limits=limits,
+        )
+        is_used = set(used)
+        places = {who: row for row, who in enumerate(facts) if who in is_used}
+        rows = (
+            Row(person, matrix.take([places[who]])[:, :][0], _in_training(facts[who], reference))
+            for person, who in enumerate(others.ids)
+            if who in places
+        )
+        return plan, SourceInput(
+            MapSource(
+                matrix.take(places.get(who, -1) for who in people.ids), people.present[MAPS].to_numpy()
+            ),
+            rows,
             reference,
             quality,
-            [_in_training(facts[who], reference) for who in plan.selection.unlabelled.ids],
-            list(quality_notes(quality, plan.ids, with_warnings=plan.cohort.images == "maps")),
+            quality.loc[ids].filter(_ARTEFACTS),
+            list(quality_notes(quality, used, with_warnings=plan.cohort.images == "maps")),
             space=space,
-            recipe=common_recipe(maps),
-            volumes=quality.loc[list(people.ids)].filter(list(_VOLUMES)).rename(columns=_VOLUMES),
+            volumes=quality.loc[used].filter(["gm_ml", "wm_ml", "csf_ml"]),
         )
 
     def rows(
         self,
-        model: "SavedModel",
+        source: "SavedSource",
         people: Roster,
         states: Mapping[str, ScanState],
         intake: Intake,
         workers: Workers,
     ) -> Iterator[Row]:
-        assert model.space is not None
+        assert source.space is not None
         maps, resampled = maps_of(states, people), []
-        for person, (who, result) in enumerate(read_rows(maps, model.space, workers)):
+        positions = {who: person for person, who in enumerate(people.ids)}
+        for who, result in read_rows(maps, source.space, workers):
             if isinstance(result, ScanError):
                 intake.add_unreadable(who, str(result))
                 continue
             values, facts = result
             if not states:
-                intake.add(map_checks.new_map_quality(who, facts, model.reference.map_limits))
+                intake.add(map_checks.new_map_quality(who, facts, source.reference.map_limits))
             if who not in intake.failures:
                 resampled += [who] if facts.is_resampled else []
-                yield Row(person, values, _in_training(facts, model.reference))
-        intake.require_someone(maps)
+                yield Row(positions[who], values, _in_training(facts, source.reference))
         if resampled:
             intake.notes.append(
                 f"The maps of {listing(resampled)} were resampled to the model's grid. That blurs them a "
@@ -136,7 +146,7 @@ def _space_of(maps: Mapping[str, Path], plan: Plan) -> MapSpace:
         raise InputError(
             "The maps lie outside the template's brain. They must be grey-matter maps in MNI space."
         )
-    return MapSpace(grid, mask, plan.settings.smoothing)
+    return MapSpace(grid, mask, plan.settings.smoothing, plan.settings.scaling)
 
 
 def _spooled(

@@ -1,7 +1,7 @@
 """A block of a table's columns as a source."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
@@ -12,92 +12,105 @@ from armsclf.cohort import Roster
 from armsclf.execution.workers import Workers
 from armsclf.learning.sources import Row, TableSource
 from armsclf.screening import Reference, RowLimits, find_gap_batch, find_repeats, tell_people_apart
-from armsclf.store.hashes import content_hash
+from armsclf.store.hashes import array_hash, content_hash
 from armsclf.store.scans import ScanState
 from armsclf.workflows.quality import Intake, failures_in, overruled_people, quality_notes
 from armsclf.workflows.refusals import batch_problem, repeated_by_content
 from armsclf.workflows.run.plans import Plan, Screened
-from armsclf.workflows.sources.base import Inputs
+from armsclf.workflows.sources.base import SourceInput
 
 if TYPE_CHECKING:
-    from armsclf.store.classifier import SavedModel
+    from armsclf.store.classifier import SavedSource
 
 
+@dataclass(frozen=True)
 class TableReader:
+    name: str
+
     def screen(self, plan: Plan) -> Plan:
-        problems = []
-        if plan.settings.smoothing or plan.settings.atlas or plan.settings.atlas_labels:
-            problems.append("--smoothing and --atlas need maps. Leave them out with --features.")
-        if plan.selection.training.features is None or not plan.ids:
-            return replace(plan, screened=Screened(problems=tuple(problems)))
+        table = plan.selection.training.features.get(self.name)
+        if (
+            table is None
+            or not plan.cohort.awaited.isdisjoint(table)
+            or (everyone := self._features_of(plan)).empty
+        ):
+            return plan
+        limits = RowLimits.of(everyone.to_numpy(float))
+        quality = limits.judge(everyone.to_numpy(float)).table(list(everyone.index)).sort_index()
+        plan = plan.without(self.name, failures_in(quality, overruled_people(plan.ids, plan.settings)))
 
-        everyone = _features_of(plan).to_numpy(float)
-        limits = RowLimits.of(everyone)
-        quality = limits.judge(everyone).table(plan.ids).sort_index()
-        plan = plan.without(failures_in(quality, overruled_people(plan.ids, plan.settings)))
-
-        people, sketches = plan.selection.training, None
-        if people.features is not None and len(people) > 1:
-            rows = people.features.to_numpy(float)
-            pairs, sketches = find_repeats(rows, people.family)
-            problems += repeated_by_content(pairs, "features", people.ids, plan.settings.allow)
-            problems += _gap_batch(plan, people.features)
+        people, sketches, problems = plan.selection.training, None, list[str]()
+        if self.name in people.features and len(features := people.features_of(self.name)) > 1:
+            rows = features.to_numpy(float)
+            pairs, sketches = find_repeats(rows, people.families_of(self.name))
+            problems += repeated_by_content(pairs, "features", list(features.index), plan.settings.allow)
+            problems += _gap_batch(plan, features)
             if not (np.fmax.reduce(rows) > np.fmin.reduce(rows)).any():
+                flag = next(source.flag for source in plan.settings.sources if source.name == self.name)
                 problems.append(
-                    "Everyone has the same value in each column that --features names. Choose others."
+                    f"Everyone has the same value in each column that {flag} names. Choose others."
                 )
         reference = Reference(sketches=sketches, row_limits=limits)
-        return replace(plan, screened=Screened(quality, reference, tuple(problems)))
+        return plan.with_screened(self.name, Screened(quality, reference, tuple(problems)))
 
-    def read(self, plan: Plan, states: Mapping[str, ScanState], spool: IO[bytes], workers: Workers) -> Inputs:
-        features, n, quality = _features_of(plan), len(plan.selection.training), plan.screened.quality
+    def read(
+        self, plan: Plan, states: Mapping[str, ScanState], spool: IO[bytes], workers: Workers
+    ) -> tuple[Plan, SourceInput]:
+        people, screened = plan.selection.training, plan.screened[self.name]
+        features = people.features_of(self.name)
         matrix = features.to_numpy(float)
-        fingerprints = _row_fingerprints(features[:n]) if tell_people_apart(matrix[:n]) else []
-        reference = replace(plan.screened.reference, fingerprints=fingerprints)
-        return Inputs(
-            plan,
-            matrix,
-            TableSource(matrix[:n]),
+        fingerprints = sorted(_row_fingerprints(features)) if tell_people_apart(matrix) else []
+        reference, everyone = replace(screened.reference, fingerprints=fingerprints), self._features_of(plan)
+        return plan, SourceInput(
+            TableSource(people.features[self.name].to_numpy(float), people.present[self.name].to_numpy()),
+            _rows(plan.selection.unlabelled.features_of(self.name), plan.selection.unlabelled, reference),
             reference,
-            quality,
-            _in_training(features[n:], reference).tolist(),
-            [*quality_notes(quality, plan.ids), *_imputation_note(features)],
+            screened.quality,
+            pd.DataFrame({self.name: np.isnan(matrix).mean(axis=1)}, features.index),
+            [*quality_notes(screened.quality, list(everyone.index)), *_imputation_note(everyone)],
             feature_names=list(features.columns),
         )
 
     def rows(
         self,
-        model: "SavedModel",
+        source: "SavedSource",
         people: Roster,
         states: Mapping[str, ScanState],
         intake: Intake,
         workers: Workers,
     ) -> Iterator[Row]:
-        assert people.features is not None
-        rows, limits = people.features.to_numpy(float), model.reference.row_limits or RowLimits.unknown()
-        intake.add(limits.judge(rows).table(people.ids))
-        intake.require_someone(people.ids)
-        kept = np.flatnonzero([who not in intake.failures for who in people.ids]).tolist()
-        features = people.features.iloc[kept]
+        if self.name not in people.features:
+            return iter(())
+        features, limits = people.features_of(self.name), source.reference.row_limits or RowLimits.unknown()
+        intake.add(limits.judge(features.to_numpy(float)).table(list(features.index)))
+        features = features[~features.index.isin(list(intake.failures))]
         intake.notes += _imputation_note(features)
-        return map(Row, kept, rows[kept], _in_training(features, model.reference))
+        return iter(_rows(features, people, source.reference))
+
+    def _features_of(self, plan: Plan) -> pd.DataFrame:
+        training, others = (
+            each.features_of(self.name) for each in (plan.selection.training, plan.selection.unlabelled)
+        )
+        return pd.concat([training, others]) if len(others) else training
 
 
-def _features_of(plan: Plan) -> pd.DataFrame:
-    return pd.concat([plan.selection.training.features, plan.selection.unlabelled.features])
+def _rows(features: pd.DataFrame, people: Roster, reference: Reference) -> list[Row]:
+    if features.empty:
+        return []
+    positions = pd.Index(people.ids).get_indexer(features.index).tolist()
+    return list(map(Row, positions, features.to_numpy(float), _in_training(features, reference)))
 
 
 def _gap_batch(plan: Plan, features: pd.DataFrame) -> Iterator[str]:
-    if plan.looks_for_batches and (
-        batch := find_gap_batch(features.to_numpy(float), plan.labels, plan.sites)
-    ):
+    if batch := plan.find_batch(features, find_gap_batch):
         cells = (
             "the features' cells" if batch.trait < 0 else f"the cells of '{features.columns[batch.trait]}'"
         )
         figures = plan.contrast(batch, f"{batch.inside:.0%}", f"{batch.outside:.0%}")
         yield batch_problem(
-            f"Empty cells follow the classes: of {cells}, the share without a value is {figures}.",
-            "Fill them in, or narrow --features to columns that all classes have alike.",
+            f"Empty cells follow {plan.subject}: of {cells}, the share without a value is {figures}.",
+            "Fill them in, narrow the features to columns that everyone has alike, or make a --source of "
+            "the columns that some people lack.",
         )
 
 
@@ -111,9 +124,10 @@ def _imputation_note(features: pd.DataFrame) -> Iterator[str]:
 
 
 def _in_training(features: pd.DataFrame, reference: Reference) -> Booleans:
-    copies = np.isin(_row_fingerprints(features), reference.fingerprints)
+    copies = np.isin(_row_fingerprints(features, reference.hashes_text), reference.fingerprints)
     return copies | reference.sketches.include(features.to_numpy(float)) if reference.sketches else copies
 
 
-def _row_fingerprints(features: pd.DataFrame) -> list[str]:
-    return [content_hash(row)[:32] for row in features[sorted(features.columns)].to_numpy(np.float32)]
+def _row_fingerprints(features: pd.DataFrame, of_text: bool = False) -> list[str]:
+    rows = features.to_numpy(np.float32)[:, np.argsort(features.columns.to_numpy(object))]
+    return [(content_hash if of_text else array_hash)(row)[:32] for row in rows]

@@ -1,0 +1,55 @@
+"""The volumes that armsclf measures in images, as further columns of a cohort."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from armsclf.cohort.records import Cohort, Volumes
+from armsclf.cohort.tables.conditions import parse_where
+from armsclf.cohort.tables.people import People
+from armsclf.cohort.tables.prepared import PreparedTable
+from armsclf.cohort.tables.reading import Table
+from armsclf.errors import InputError
+from armsclf.settings.cohort import SelectionSettings
+
+VOLUMES_NAME = "volumes.tsv"
+HEAD_SIZE_COLUMN = "tiv_ml"
+
+
+def with_volumes(cohort: Cohort, volumes: Volumes, preferred: Collection[str] = ()) -> Cohort:
+    """A column of the user's own tables counts before the volume of its name, unless that is `preferred`."""
+    people, taken = cohort.people, {*preferred, *cohort.people.measured}
+    names = [name for name in volumes.table if name in taken or people.find(name) is None]
+    cells = (
+        volumes.table.reindex(people.index, columns=names)
+        .map(str, na_action="ignore")
+        .fillna("")
+        .reset_index()
+    )
+    rows = list(range(2, len(cells) + 2))
+    table = Table(Path(VOLUMES_NAME), list(cells.columns), cells.to_numpy(object), rows, 0, "\t", [])
+    measured = people.with_measured(PreparedTable(table, {}, (), precedence=0)) if names else people
+    return replace(cohort, people=measured, volumes=volumes)
+
+
+def asks_for_volumes(people: People, settings: SelectionSettings, volumes: Sequence[str]) -> bool:
+    """Whether the settings name one of `volumes`, by a name or pattern that the people's tables lack."""
+
+    def matches(pattern: str, names: Sequence[str]) -> bool:
+        return any(fnmatchcase(name.lower(), pattern.lower()) for name in names)
+
+    return any(
+        matches(pattern, volumes) and people.find(pattern) is None and not matches(pattern, people.columns)
+        for pattern in _named(settings)
+    )
+
+
+def _named(settings: SelectionSettings) -> Iterator[str]:
+    yield from (*(settings.covariates or ()), *settings.describe)
+    for source in settings.sources:
+        yield from source.patterns
+    for condition in settings.where:
+        with suppress(InputError):  # The selection reports it.
+            yield parse_where(condition).column

@@ -1,0 +1,115 @@
+"""What the figures of every target share: the main measure, its intervals, and paired comparisons."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
+
+from armsclf.arrays import Floats
+from armsclf.learning.folds import Folds
+from armsclf.learning.targets import Measure, Target
+from armsclf.stats.estimates import Estimate, family_inflation, normal_estimate, normal_p_value
+from armsclf.stats.records import Number, Record
+
+# Everyone trains the models that test the others, which correlates their errors, and the more so with a
+# single split. Both factors were set by measured coverage.
+INFLATION_OF_ONE_SPLIT, INFLATION_OF_MANY_SPLITS = 2.0, 1.5
+
+
+def inflation_of(splits: list[Folds] | None) -> float:
+    """How many times a figure's variance exceeds that of independent test people, as new ones are."""
+    if splits is None:
+        return 1.0
+    factor = INFLATION_OF_MANY_SPLITS + (INFLATION_OF_ONE_SPLIT - INFLATION_OF_MANY_SPLITS) / len(splits)
+    return factor * family_inflation(splits[0].families)
+
+
+def widened(inflation: float) -> str:
+    return "" if inflation == 1 else f", with {inflation:.3g} times the variance"
+
+
+class Figures(Record):
+    """A target's figures. `score` is its main `measure`."""
+
+    measure: ClassVar[Measure]
+    n: int
+    interval_methods: dict[str, str]
+
+    @property
+    def score(self) -> Estimate:
+        estimate: Estimate = getattr(self, self.measure)
+        return estimate
+
+    @property
+    @abstractmethod
+    def guessing(self) -> float:
+        """The score without any information."""
+
+    def lead(self, score: float, other: float) -> float:
+        """By how much a score is the better."""
+        return other - score if self.measure == "mae" else score - other
+
+    def is_clearly_better(self, score: Estimate, other: float) -> bool:
+        return min(self.lead(score.low, other), self.lead(score.high, other)) > 0
+
+
+class Measured(Record):
+    """In JSON, `score` stands under the name of its `measure`."""
+
+    measure: Measure
+    score: Estimate
+
+    @model_validator(mode="before")
+    @classmethod
+    def _find_score(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict) or "score" in fields:
+            return fields
+        numbers = [fields[fields["measure"]], *(fields[f"{fields['measure']}_ci"] or ())]
+        return fields | {"score": Estimate(*np.array(numbers, dtype=float).tolist())}
+
+    @model_serializer(mode="wrap")
+    def _split_intervals(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        names = {"score": self.measure, "score_ci": f"{self.measure}_ci"}
+        return {names.get(name, name): value for name, value in super()._split_intervals(dump).items()}
+
+
+class Gain(Record):
+    """By how much one model is better than another, on the same people. For the MAE, by how much lower."""
+
+    gain: Estimate
+    gain_p_value: Number
+
+    @property
+    def is_shown(self) -> bool:
+        return self.gain.low > 0
+
+
+class Baseline(Gain, Measured):
+    """A simpler model on the same folds, and what the model gains over it."""
+
+
+class SourceResult(Gain, Measured):
+    """A source alone in the `n` people who have it, and what it adds to the others in everyone."""
+
+    n: int
+    weight: float
+
+
+def paired_gain(target: Target, values: Floats, other: Floats, inflation: float) -> Gain:
+    """A z-test of the difference in the measure, with the variance of each person's part in it."""
+    own, rival = target.score(np.array([values, other]), np.array([target.codes] * 2))
+    variance = inflation * float(((target.influence(values) - target.influence(other)) ** 2).sum())
+    difference = float(own - rival)
+    if difference and not variance:  # everyone moved alike, which tells nothing about the spread
+        return Gain(gain=Estimate(difference), gain_p_value=np.nan)
+    most = np.inf if target.measure == "mae" else 1.0
+    return Gain(
+        gain=normal_estimate(difference, variance, -most, most),
+        gain_p_value=normal_p_value(difference, variance),
+    )
+
+
+def baseline(target: Target, values: Floats, rival: Floats, inflation: float) -> Baseline:
+    gain = paired_gain(target, values, rival, inflation)
+    return Baseline(measure=target.measure, score=target.estimate(rival, inflation), **dict(gain))

@@ -1,0 +1,64 @@
+"""Several sources in one model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from armsclf.learning import Classes, PermutationTest, Sample, TableSource, cross_validate
+from armsclf.learning.cross_validation import Extras
+from armsclf.learning.folds import deal_splits
+from armsclf.learning.rivals import alone, source_rivals, without
+from armsclf.settings.learning import LearningSettings
+
+SETTINGS = LearningSettings(repeats=2)
+LABELS = np.arange(120) % 2
+
+
+def block(rng, distance, present=None):
+    return TableSource(rng.normal(size=(len(LABELS), 8)) + LABELS[:, None] * distance / np.sqrt(8), present)
+
+
+def validated(**sources):
+    sample = Sample(sources, Classes(LABELS, "AB"))
+    return cross_validate(sample, SETTINGS, Extras(calibration=False, rivals=source_rivals(sample)))
+
+
+def accuracies(cv):
+    return {name: cv.sample.target.estimate(v).value for name, v in (cv.rivals | {"all": cv.values}).items()}
+
+
+def test_a_second_source_of_like_worth_helps_and_one_of_noise_does_little_harm():
+    rng = np.random.default_rng(0)
+    alike = [accuracies(validated(a=block(rng, 1.4), b=block(rng, 1.4))) for _ in range(8)]
+    assert np.mean([each["all"] - max(each[alone("a")], each[alone("b")]) for each in alike]) > 0.02
+    noisy = [accuracies(validated(a=block(rng, 1.4), b=block(rng, 0))) for _ in range(12)]
+    assert np.mean([each[without("b")] - each["all"] for each in noisy]) < 0.01
+
+
+def test_a_source_alone_is_the_analysis_of_that_source():
+    rng = np.random.default_rng(1)
+    a, b = block(rng, 1), block(rng, 1)
+    np.testing.assert_array_equal(validated(a=a, b=b).rivals[alone("a")], validated(a=a).values)
+
+
+def test_the_cells_of_whoever_lacks_a_source_are_never_used():
+    rng, present = np.random.default_rng(2), np.arange(120) % 5 > 0
+    a, b = block(rng, 1), block(rng, 1, present)
+    spoilt = TableSource(np.where(present[:, None], b.table, 99 * LABELS[:, None]), present)
+    np.testing.assert_array_equal(validated(a=a, b=spoilt).values, validated(a=a, b=b).values)
+
+
+def test_lacking_a_source_predicts_nothing_although_only_patients_lack_it():
+    rng, present = np.random.default_rng(3), (LABELS == 0) | (np.arange(120) < 50)
+    results = [validated(a=block(rng, 0), b=block(rng, 0, present)) for _ in range(25)]
+    assert np.mean([roc_auc_score(LABELS, cv.values[0]) for cv in results]) == pytest.approx(0.5, abs=0.04)
+    assert np.mean([cv.statistics[0] for cv in results]) == pytest.approx(0.5, abs=0.03)
+
+    sample = replace(results[0].sample)
+    permuted = (
+        PermutationTest(sample, SETTINGS, deal_splits(120, SETTINGS)).shufflers[0].permutations(range(5))
+    )
+    assert permuted[:, ~present].all()
+    assert (permuted != LABELS).any(axis=1).all()
