@@ -51,6 +51,7 @@ class Draft:
         self.covariates: dict[str, pd.Series] = {}
         self.groupings: dict[str, pd.Series] = {}
         self.features: dict[str, pd.DataFrame] = {}
+        self.subgroups = pd.DataFrame()
         self.site: Site | None = None
         self.other_sites: list[Site] = []
         for name, lacking in self.lacking.items():
@@ -190,6 +191,7 @@ class Draft:
             groupings.get("family"),
             {name: table.loc[ids] for name, table in self.features.items()},
             present,
+            self.subgroups.reindex(ids),
         )
 
     def selection(

@@ -74,7 +74,7 @@ class Roster:
 
     `outcomes` has the column `true` for a class or a number, or `event` and `time`. Numeric covariates are
     float columns, and categorical ones string columns. `features` has each table source's columns, and
-    `present` says for each source who has it.
+    `present` says for each source who has it. `subgroups` has the columns by which the performance is given.
     """
 
     participants: tuple[Participant, ...]
@@ -84,6 +84,7 @@ class Roster:
     family: tuple[str, ...] | None
     features: Mapping[str, pd.DataFrame]
     present: pd.DataFrame
+    subgroups: pd.DataFrame
 
     @property
     def labels(self) -> tuple[str | None, ...]:

@@ -11,6 +11,7 @@ from armsclf.cohort import variables
 from armsclf.cohort.draft import Draft, Failures
 from armsclf.cohort.records import Cohort, Roster, Selection
 from armsclf.cohort.sites import Site, SiteRule, find_site, likely_sites
+from armsclf.cohort.subgroups import read_subgroups
 from armsclf.cohort.tables.codes import Range
 from armsclf.cohort.tables.quantities import AGE, quantity_of
 from armsclf.cohort.targets import read_model_outcomes, read_outcomes, refuse_recoded_target
@@ -48,6 +49,7 @@ def select(
     for name in covariates:
         draft.read(name, "--covariates", variables.read_covariate, draft.covariates)
     _read_families(draft, settings.family)
+    draft.subgroups = read_subgroups(draft, settings.subgroups, settings.target)
     draft.leave_out_those_without_data()
     draft.require_complete_values(of=trained)
     draft.refuse_shared_files()
@@ -107,6 +109,7 @@ def select_for_model(
     if needs.site and draft.has_tables:
         with draft.problems.gathering():
             draft.use_site(needs.site.read(draft.present, draft.scans))
+    draft.subgroups = read_subgroups(draft, filters.subgroups, target)
     draft.leave_out_those_without_data()
     draft.require_complete_values(of=draft.present.ids)
     nobody, scored = draft.samples(trained=())

@@ -47,7 +47,7 @@ def asks_for_volumes(people: People, settings: SelectionSettings, volumes: Seque
 
 
 def _named(settings: SelectionSettings) -> Iterator[str]:
-    yield from (*(settings.covariates or ()), *settings.describe)
+    yield from (*(settings.covariates or ()), *settings.describe, *settings.subgroups)
     for source in settings.sources:
         yield from source.patterns
     for condition in settings.where:

@@ -67,6 +67,9 @@ class SelectionSettings(Settings):
     )
     exclude: Several[str] = Field((), description="Leave these people out.")
     describe: Several[str] = Field((), description="More columns, or patterns, for the table of groups.")
+    subgroups: Several[str] = Field(
+        (), description="Also give the performance by these columns, besides site, sex and thirds of age."
+    )
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

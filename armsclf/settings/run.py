@@ -49,6 +49,7 @@ class PredictSettings(CohortSettings, ExecutionSettings):
     where: Several[str] = SelectionSettings.model_fields["where"]  # type: ignore[assignment]
     include: Several[str] = SelectionSettings.model_fields["include"]  # type: ignore[assignment]
     exclude: Several[str] = SelectionSettings.model_fields["exclude"]  # type: ignore[assignment]
+    subgroups: Several[str] = SelectionSettings.model_fields["subgroups"]  # type: ignore[assignment]
     correct_shift: str | None = Field(
         None, description="Correct a scanner's shift from the local people of this class, the controls."
     )

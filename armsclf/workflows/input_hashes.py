@@ -21,7 +21,12 @@ def input_hashes(
             one.ids,
             one.site,
             one.family,
-            [*map(frame_hash, (one.outcomes, one.covariates, one.present, *one.features.values()))],
+            [
+                *map(
+                    frame_hash,
+                    (one.outcomes, one.covariates, one.present, one.subgroups, *one.features.values()),
+                )
+            ],
         )
         for one in rosters
     ]

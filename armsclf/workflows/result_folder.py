@@ -9,7 +9,10 @@ import pandas as pd
 from armsclf import report
 from armsclf.store.files import read_tsv
 
-_TEXT_COLUMNS = {"participant_id", "site", "sources", "family", "flags", "feature", "sign", "region"}
+_TEXT_COLUMNS = {
+    *("participant_id", "site", "sources", "family", "flags"),
+    *("feature", "sign", "region", "variable", "level"),
+}
 
 
 def typed_table(path: Path) -> pd.DataFrame:
@@ -34,6 +37,12 @@ class ResultFolder:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         return typed_table(self.folder / "predictions.tsv")
+
+    @cached_property
+    def subgroups(self) -> pd.DataFrame | None:
+        """The performance by site, sex, age and the columns of --subgroups, if it was measured."""
+        path = self.folder / "subgroups.tsv"
+        return typed_table(path) if path.is_file() else None
 
     def _repr_html_(self) -> str:
         return report.notebook_frame(self.report.read_text(encoding="utf-8"))

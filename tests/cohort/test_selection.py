@@ -207,3 +207,11 @@ def test_order_of_rows_does_not_change_the_sample(tmp_path):
     assert (first.ids, first.labels) == (second.ids, second.labels)
     assert first.features["features"].equals(second.features["features"])
     assert first.covariates.equals(second.covariates)
+
+
+def test_subgroups_are_site_sex_and_age_even_if_the_model_ignores_them(study):
+    selection = choose(study, covariates=["none"], site="none", subgroups=["remark", "Gender"])
+    assert list(selection.training.subgroups) == ["site", "sex", "age", "remark"]
+    (problem,) = choose(study, subgroups=["remarks"]).problems
+    assert "no column 'remarks'" in problem
+    assert "--subgroups" in problem

@@ -11,7 +11,10 @@ CLINIC = [f"c{index}" for index in range(6)]
 
 
 def with_clinic(manifest, seed=0):
-    rows, rng = rows_of(manifest).query("group != 'early'").reset_index(drop=True), np.random.default_rng(seed)
+    rows, rng = (
+        rows_of(manifest).query("group != 'early'").reset_index(drop=True),
+        np.random.default_rng(seed),
+    )
     rows[CLINIC] = rng.normal(size=(len(rows), 6)) + (rows[["group"]] == "late").to_numpy()
     return rows
 
@@ -90,5 +93,7 @@ def test_a_dry_run_refuses_sources_that_cannot_work(tmp_path, source, message):
 def test_long_labels_in_any_script_give_files_of_their_own(tmp_path):
     rows = feature_rows(labels=("精神病" * 40 + "甲", "精神病" * 40 + "乙"))
     table = saved(rows, tmp_path / "people.tsv")
-    analysis = armsclf.run(table, tmp_path / "out", source={"認知" * 30: "f1*", "認知" * 31: ["f2", "f3"]}, **QUICK).analysis
+    analysis = armsclf.run(
+        table, tmp_path / "out", source={"認知" * 30: "f1*", "認知" * 31: ["f2", "f3"]}, **QUICK
+    ).analysis
     assert len(analysis.weights) == 2

@@ -44,7 +44,9 @@ def test_a_regression_reports_what_scikit_learn_finds_in_its_predictions(tmp_pat
     assert analysis.metrics["p_value"] == 1 / 40
     assert analysis.metrics["chance"] > 2 * analysis.metrics["mae"]
     splits = pd.read_csv(analysis.folder / "splits.tsv", sep="\t")
-    np.testing.assert_allclose(splits.groupby("participant_id")["predicted"].mean(), analysis.predictions["predicted"])
+    np.testing.assert_allclose(
+        splits.groupby("participant_id")["predicted"].mean(), analysis.predictions["predicted"]
+    )
 
 
 def test_a_true_age_changes_only_the_gap(tmp_path):
@@ -60,7 +62,10 @@ def test_a_true_age_changes_only_the_gap(tmp_path):
 
 @pytest.mark.parametrize("spelling", [(0, 1), ("No", "Yes"), ("well", "ill")])
 def test_a_time_to_an_event_keeps_the_censored(tmp_path, spelling):
-    rows, new = (each.assign(transition=each["transition"].map(dict(enumerate(spelling)))) for each in (followed(), followed(seed=1)))
+    rows, new = (
+        each.assign(transition=each["transition"].map(dict(enumerate(spelling))))
+        for each in (followed(), followed(seed=1))
+    )
     analysis = run(rows, tmp_path, **TIME, horizon=24, classes=spelling if "ill" in spelling else ())
     for result, people in ((analysis, rows), (predict(analysis, new, tmp_path), new)):
         table = result.predictions
