@@ -131,7 +131,7 @@ class _AffineFit:
 
     def _evaluate(self, pose: Floats) -> tuple[float, Floats]:
         """The summed match, so that unseen brain earns nothing, and its gradient, (3, 4)."""
-        score, force = self.match(resample(self.moving, self.grid, pose).data)
+        score, force = self.match(resample(self.moving, self.grid, pose, wanted=self.match.reads).data)
         by_xy, by_z = force.sum(axis=3), force.sum(axis=(1, 2))
         profiles = (by_xy.sum(axis=2), by_xy.sum(axis=1), by_z)
         moments = [profile @ axis for profile, axis in zip(profiles, self.axes, strict=True)]

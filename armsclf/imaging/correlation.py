@@ -19,6 +19,8 @@ class LocalCorrelation:
     def __init__(self, fixed: Floats, weight: Floats, radius: int = 2) -> None:
         self.fixed, self.weight, self.radius = as_float32(fixed), as_float32(weight), radius
         self.total_weight = max(float(self.weight.sum(dtype=np.float64)), 1.0)
+        # The match reads the moving image here only: in and next to the voxels with weight.
+        self.reads = box_mean(self.weight, 1) > 0
         self._per_weight = 1 / np.maximum(box_mean(self.weight, radius), np.float32(1e-3))
         self._mean = box_mean(self.weight * self.fixed, radius) * self._per_weight
         square = box_mean(self.weight * self.fixed**2, radius) * self._per_weight

@@ -32,16 +32,17 @@ def warp_elastic(
         moving = blur_for(t1, template.spacing[0] * np.cbrt(abs(np.linalg.det(affine))))
         match = LocalCorrelation(template.data, brain_weight(template) * field_of_view(t1, grid, affine))
         for _ in range(steps):
-            _, force = match(resample(moving, grid, affine, field).data)
+            _, force = match(resample(moving, grid, affine, field, match.reads).data)
             step = _limit(_smooth_field(force, step_sigma), gain)
             field = _smooth_field(compose(field, step), _FIELD_SIGMA)
     return Warp(grid, unfold(field), affine)
 
 
 def _smooth_field(field: Floats, sigma: float) -> Floats:
-    for part in field:
-        part[...] = smooth(part, sigma)
-    return field
+    out = np.empty_like(field)
+    for part, smoothed in zip(field, out, strict=True):
+        smooth(part, sigma, smoothed)
+    return out
 
 
 @kernel

@@ -15,9 +15,13 @@ def as_float32(data: NDArray[Any]) -> Floats:
     return np.require(data, np.float32, ["C", "W"])
 
 
-def smooth(data: NDArray[Any], sigma: ArrayLike) -> Floats:
-    """Gaussian filter. `sigma` is in voxels, for all axes or for each. Edge voxels repeat outwards."""
-    return _convolve(as_float32(data), *(_gaussian_taps(width) for width in np.broadcast_to(sigma, 3)))
+def smooth(data: NDArray[Any], sigma: ArrayLike, out: Floats | None = None) -> Floats:
+    """Gaussian filter. `sigma` is in voxels, for all axes or for each. Edge voxels repeat outwards.
+
+    The result goes to `out` if that is given, which must not be `data`.
+    """
+    out = np.empty(data.shape, np.float32) if out is None else out
+    return _convolve(as_float32(data), *(_gaussian_taps(width) for width in np.broadcast_to(sigma, 3)), out)
 
 
 def neighbour_mean(data: Floats, sigma: Floats) -> Floats:
@@ -29,7 +33,7 @@ def neighbour_mean(data: Floats, sigma: Floats) -> Floats:
 def box_mean(data: NDArray[Any], radius: int) -> Floats:
     """Mean over the cube of 2 x radius + 1 voxels around each voxel."""
     taps = np.full(radius + 1, 1 / (2 * radius + 1), np.float32)
-    return _convolve(as_float32(data), taps, taps, taps)
+    return _convolve(as_float32(data), taps, taps, taps, np.empty(data.shape, np.float32))
 
 
 def _gaussian_taps(sigma: float) -> Floats:
@@ -38,7 +42,7 @@ def _gaussian_taps(sigma: float) -> Floats:
 
 
 @kernel
-def _convolve(data: Floats, along_x: Floats, along_y: Floats, along_z: Floats) -> Floats:
+def _convolve(data: Floats, along_x: Floats, along_y: Floats, along_z: Floats, out: Floats) -> Floats:
     """Apply a symmetric filter along each axis, given by its taps from the centre outwards.
 
     One padded plane at a time stays in the CPU's cache, and is filtered as a single long row.
@@ -46,38 +50,44 @@ def _convolve(data: Floats, along_x: Floats, along_y: Floats, along_z: Floats) -
     nx, ny, nz = data.shape
     pad_y, pad_z = len(along_y) - 1, len(along_z) - 1
     width = nz + 2 * pad_z
-    planes = data.reshape(nx, ny * nz)
     plane = np.empty(ny * nz, np.float32)
     padded = np.empty((ny + 2 * pad_y) * width, np.float32)
     rows = np.empty(ny * width, np.float32)
     done = np.empty(ny * width - 2 * pad_z, np.float32)
-    out = np.empty_like(data)
     for x in range(nx):
-        for t in range(len(along_x)):
-            _add_tap(plane, planes[max(x - t, 0)], planes[min(x + t, nx - 1)], along_x, t)
+        _filter(data.reshape(-1), x, nx - 1, ny * nz, along_x, plane)
         for y in range(ny + 2 * pad_y):
             source, target = plane[min(max(y - pad_y, 0), ny - 1) * nz :], padded[y * width :]
             _copy(target[pad_z:], source, nz)
             for z in range(pad_z):
                 target[z], target[pad_z + nz + z] = source[0], source[nz - 1]
-        for t in range(len(along_y)):
-            _add_tap(rows, padded[(pad_y - t) * width :], padded[(pad_y + t) * width :], along_y, t)
-        for t in range(len(along_z)):
-            _add_tap(done, rows[pad_z - t :], rows[pad_z + t :], along_z, t)
+        _filter(padded, pad_y, 2 * pad_y, width, along_y, rows)
+        _filter(rows, pad_z, 2 * pad_z, 1, along_z, done)
         for y in range(ny):
             _copy(out[x, y], done[y * width :], nz)
     return out
 
 
 @kernel
-def _add_tap(total: Floats, before: Floats, after: Floats, taps: Floats, tap: int) -> None:
-    weight = taps[tap]
-    if tap == 0:
-        for i in range(len(total)):
-            total[i] = weight * before[i]
-    else:
-        for i in range(len(total)):
-            total[i] += weight * (before[i] + after[i])
+def _filter(source: Floats, place: int, last: int, stride: int, taps: Floats, out: Floats) -> None:
+    """Sum the rows around `place`, of those that start every `stride` values, two taps at a time."""
+    for near in range(1, max(len(taps), 2), 2):
+        a, b = _either_side(source, place, last, stride, min(near, len(taps) - 1))
+        c, d = _either_side(source, place, last, stride, min(near + 1, len(taps) - 1))
+        inner = taps[near] if near < len(taps) else np.float32(0)
+        outer = taps[near + 1] if near + 1 < len(taps) else np.float32(0)
+        if near == 1:
+            centre, own = source[place * stride :], taps[0]
+            for i in range(len(out)):
+                out[i] = own * centre[i] + inner * (a[i] + b[i]) + outer * (c[i] + d[i])
+        else:
+            for i in range(len(out)):
+                out[i] += inner * (a[i] + b[i]) + outer * (c[i] + d[i])
+
+
+@kernel
+def _either_side(source: Floats, place: int, last: int, stride: int, distance: int) -> tuple[Floats, Floats]:
+    return source[max(place - distance, 0) * stride :], source[min(place + distance, last) * stride :]
 
 
 @kernel

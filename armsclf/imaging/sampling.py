@@ -9,11 +9,13 @@ import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from numpy.typing import ArrayLike
 
-from armsclf.arrays import Floats, Grid, Volume
+from armsclf.arrays import Booleans, Floats, Grid, Volume
 from armsclf.compiled import kernel
 from armsclf.imaging.filters import as_float32, smooth
+from armsclf.imaging.trilinear import locate, sample_row, weigh
 
 _NO_DISPLACEMENT = np.zeros((3, 0, 0, 0), np.float32)
+_EVERYWHERE = np.zeros((0, 0, 0), bool)
 
 
 def grid_of(volume: Volume) -> Grid:
@@ -48,15 +50,20 @@ def blur_for(volume: Volume, spacing: float | Floats) -> Volume:
 
 
 def resample(
-    volume: Volume, grid: Grid, to_volume: Floats | None = None, displacement: Floats = _NO_DISPLACEMENT
+    volume: Volume,
+    grid: Grid,
+    to_volume: Floats | None = None,
+    displacement: Floats = _NO_DISPLACEMENT,
+    wanted: Booleans = _EVERYWHERE,
 ) -> Volume:
     """Sample a volume at each voxel of `grid`, moved by `displacement` and then by the affine `to_volume`.
 
-    Points outside the volume get 0.
+    Points outside the volume get 0. So may the voxels that are not `wanted`, which saves time.
     """
     to_world = grid.affine if to_volume is None else to_volume @ grid.affine
-    out = np.empty(grid.shape, np.float32)
-    _pull(as_float32(volume.data), as_float32(np.linalg.solve(volume.affine, to_world)), displacement, out)
+    to_voxels = as_float32(np.linalg.solve(volume.affine, to_world))
+    out = np.zeros(grid.shape, np.float32)
+    _pull(as_float32(volume.data), to_voxels, displacement, wanted, out)
     return Volume(out, grid.affine)
 
 
@@ -85,60 +92,61 @@ def regrid_field(field: Floats, source: Grid, target: Grid) -> Floats:
 
 
 @kernel
-def _cell(position: np.float32, count: int) -> tuple[np.uint64, np.uint64, np.float32]:
-    """The voxels on either side of a position along one axis, and the share of the second."""
-    inside = min(max(position, np.float32(0)), np.float32(count - 1))
-    below = int(inside)
-    return np.uint64(below), np.uint64(min(below + 1, count - 1)), inside - np.float32(below)
+def _pull(data: Floats, matrix: Floats, displacement: Floats, wanted: Booleans, out: Floats) -> None:
+    nx, ny, nz = out.shape
+    points, cells = np.empty((3, nz), np.float32), np.empty(nz, np.uint32)
+    for i in range(nx):
+        for j in range(ny):
+            start, count = _span(wanted[i, j]) if wanted.size else (0, nz)
+            _place_row(i, j, start, count, displacement, points)
+            sample_row(data, matrix, points, cells, count, out[i, j, start:])
 
 
 @kernel
-def interpolate(data: Floats, x: np.float32, y: np.float32, z: np.float32) -> np.float32:
-    """The trilinear value at a point in voxel coordinates. Edge voxels repeat outwards."""
-    x0, x1, s = _cell(x, data.shape[0])
-    y0, y1, t = _cell(y, data.shape[1])
-    z0, z1, u = _cell(z, data.shape[2])
-    a = data[x0, y0, z0] + u * (data[x0, y0, z1] - data[x0, y0, z0])
-    b = data[x0, y1, z0] + u * (data[x0, y1, z1] - data[x0, y1, z0])
-    c = data[x1, y0, z0] + u * (data[x1, y0, z1] - data[x1, y0, z0])
-    d = data[x1, y1, z0] + u * (data[x1, y1, z1] - data[x1, y1, z0])
-    near, far = a + t * (b - a), c + t * (d - c)
-    return np.float32(near + s * (far - near))
+def _span(row: Booleans) -> tuple[int, int]:
+    """The start and length of the part of a row that holds all its true values."""
+    start, stop = 0, len(row)
+    while start < stop and not row[start]:
+        start += 1
+    while start < stop and not row[stop - 1]:
+        stop -= 1
+    return start, stop - start
 
 
 @kernel
-def _pull(data: Floats, matrix: Floats, displacement: Floats, out: Floats) -> None:
-    displaced = displacement.size > 0
-    m, (nx, ny, nz) = matrix, data.shape
-    for i in range(out.shape[0]):
-        for j in range(out.shape[1]):
-            for k in range(out.shape[2]):
-                a, b, c = np.float32(i), np.float32(j), np.float32(k)
-                if displaced:
-                    a += displacement[0, i, j, k]
-                    b += displacement[1, i, j, k]
-                    c += displacement[2, i, j, k]
-                x = m[0, 0] * a + m[0, 1] * b + m[0, 2] * c + m[0, 3]
-                y = m[1, 0] * a + m[1, 1] * b + m[1, 2] * c + m[1, 3]
-                z = m[2, 0] * a + m[2, 1] * b + m[2, 2] * c + m[2, 3]
-                inside = -0.5 <= x <= nx - 0.5 and -0.5 <= y <= ny - 0.5 and -0.5 <= z <= nz - 0.5
-                out[i, j, k] = interpolate(data, x, y, z) if inside else np.float32(0)
+def _place_row(i: int, j: int, start: int, count: int, displacement: Floats, points: Floats) -> None:
+    for n in range(count):
+        points[0, n], points[1, n], points[2, n] = i, j, np.int32(start + n)
+    for axis in range(3 if displacement.size else 0):
+        shifts = displacement[axis, i, j, start:]
+        for n in range(count):
+            points[axis, n] += shifts[n]
 
 
-@kernel
 def compose(field: Floats, step: Floats) -> Floats:
     """The displacement of moving by `step` first and by `field` from there."""
-    out = np.empty_like(field)
-    along_x, along_y, along_z = field[0], field[1], field[2]
-    for i in range(field.shape[1]):
-        for j in range(field.shape[2]):
-            for k in range(field.shape[3]):
-                a, b, c = step[0, i, j, k], step[1, i, j, k], step[2, i, j, k]
-                x, y, z = np.float32(i) + a, np.float32(j) + b, np.float32(k) + c
-                out[0, i, j, k] = a + interpolate(along_x, x, y, z)
-                out[1, i, j, k] = b + interpolate(along_y, x, y, z)
-                out[2, i, j, k] = c + interpolate(along_z, x, y, z)
+    out = field.copy()
+    _compose(field, step, out)
     return out
+
+
+@kernel
+def _compose(field: Floats, step: Floats, out: Floats) -> None:
+    _, nx, ny, nz = field.shape
+    points, cells, moves = np.empty((3, nz), np.float32), np.empty(nz, np.uint32), np.empty(nz, np.bool_)
+    for i in range(nx):
+        for j in range(ny):
+            for k in range(nz):
+                moves[k] = (step[0, i, j, k] != 0) | (step[1, i, j, k] != 0) | (step[2, i, j, k] != 0)
+            start, count = _span(moves)
+            _place_row(i, j, start, count, step, points)
+            locate(points, (nx, ny, nz), cells, count)
+            for axis in range(3):
+                row, shifts = out[axis, i, j, start:], step[axis, i, j, start:]
+                row[:count] = 1
+                weigh(field[axis], cells, points, count, row)
+                for n in range(count):
+                    row[n] += shifts[n]
 
 
 def invert(field: Floats) -> Floats:

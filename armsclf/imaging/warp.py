@@ -9,7 +9,8 @@ import numpy as np
 from armsclf.arrays import Floats, Grid, Volume
 from armsclf.compiled import kernel
 from armsclf.imaging.filters import as_float32, smooth
-from armsclf.imaging.sampling import interpolate, invert, resample
+from armsclf.imaging.sampling import invert, resample
+from armsclf.imaging.trilinear import sample_row
 
 RAS_TO_LPS = np.array([-1, -1, 1], np.float32)
 
@@ -77,30 +78,47 @@ def ravens_map(tissue: Volume, warp: Warp) -> Volume:
 
 
 @kernel
-def _integrate(tissue: Floats, m: Floats, field: Floats, jacobian: Floats, samples: int) -> Floats:
+def _integrate(tissue: Floats, matrix: Floats, field: Floats, jacobian: Floats, samples: int) -> Floats:
     """The mean of tissue x Jacobian over samples³ points in each voxel."""
+    nx, ny, nz = jacobian.shape
     out = np.zeros_like(jacobian)
-    along_x, along_y, along_z = field[0], field[1], field[2]
     offsets = ((np.arange(samples) + 0.5) / samples - 0.5).astype(np.float32)
-    for i in range(out.shape[0]):
-        for j in range(out.shape[1]):
-            for k in range(out.shape[2]):
-                total = np.float32(0)
-                for di in offsets:
-                    for dj in offsets:
-                        for dk in offsets:
-                            p, q, r = np.float32(i) + di, np.float32(j) + dj, np.float32(k) + dk
-                            a = p + interpolate(along_x, p, q, r)
-                            b = q + interpolate(along_y, p, q, r)
-                            c = r + interpolate(along_z, p, q, r)
-                            total += interpolate(jacobian, p, q, r) * interpolate(
-                                tissue,
-                                m[0, 0] * a + m[0, 1] * b + m[0, 2] * c + m[0, 3],
-                                m[1, 0] * a + m[1, 1] * b + m[1, 2] * c + m[1, 3],
-                                m[2, 0] * a + m[2, 1] * b + m[2, 2] * c + m[2, 3],
-                            )
-                out[i, j, k] = total / samples**3
+    # The three parts of the field and the Jacobian: between four rows, and then between the voxels of that.
+    rows, points = np.empty((4, nz + 2), np.float32), np.empty((4, nz), np.float32)
+    cells, values = np.empty(nz, np.uint32), np.empty(nz, np.float32)
+    for i in range(nx):
+        for j in range(ny):
+            for di in offsets:
+                for dj in offsets:
+                    for part in range(4):
+                        _row_between(field[part] if part < 3 else jacobian, i, j, di, dj, rows[part])
+                    for dk in offsets:
+                        for part in range(4):
+                            here, beside = rows[part, 1:], rows[part, 2 if dk > 0 else 0 :]
+                            for k in range(nz):
+                                points[part, k] = here[k] + abs(dk) * (beside[k] - here[k])
+                        for k in range(nz):
+                            points[0, k] += np.float32(i) + di
+                            points[1, k] += np.float32(j) + dj
+                            points[2, k] += np.float32(np.int32(k)) + dk
+                        sample_row(tissue, matrix, points, cells, nz, values)
+                        for k in range(nz):
+                            out[i, j, k] += values[k] * points[3, k]
+    out /= samples**3
     return out
+
+
+@kernel
+def _row_between(data: Floats, i: int, j: int, di: np.float32, dj: np.float32, out: Floats) -> None:
+    """The row at (i + di, j + dj), with its end voxels repeated."""
+    nx, ny, nz = data.shape
+    p = min(i + 1, nx - 1) if di > 0 else max(i - 1, 0)
+    q = min(j + 1, ny - 1) if dj > 0 else max(j - 1, 0)
+    for k in range(nz):
+        near = data[i, j, k] + abs(dj) * (data[i, q, k] - data[i, j, k])
+        far = data[p, j, k] + abs(dj) * (data[p, q, k] - data[p, j, k])
+        out[k + 1] = near + abs(di) * (far - near)
+    out[0], out[-1] = out[1], out[-2]
 
 
 @kernel
