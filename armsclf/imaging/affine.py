@@ -20,6 +20,10 @@ _SEARCH_SPACING = 7.0
 _SEARCH_STEP_DEGREES = 15
 _SEARCH_REACH_DEGREES = 62
 _SEARCH_SIZES = (0.84, 0.95)
+_INNER_SIZES = (0.88, 0.78)
+# From the scalp to the brain, the fit moves 10 to 18 mm and its match grows by half or more.
+_ANOTHER_FIT_MM = 5.0
+_CLEARLY_BETTER = 1.15
 _BRAIN_CENTRE = np.array([0.0, -20.0, 10.0])
 
 
@@ -27,8 +31,17 @@ def align_affine(t1: Volume) -> Floats:
     """Find the affine from MNI space to a prepared head or brain, tilted by up to 60 degrees."""
     coarse = shrink(t1, 3.0)
     fits = [_AffineFit(coarse, icbm().at(6.0), pose).climb(15) for pose in search_poses(coarse)]
-    _, best = max(fits, key=lambda fit: fit[0])
+    best = _off_the_scalp(coarse, *max(fits, key=lambda fit: fit[0]))
     return refine_affine(coarse, best, icbm().at(4.0))
+
+
+def _off_the_scalp(t1: Volume, score: float, pose: Floats) -> Floats:
+    """In a small or thin-skulled head, the atlas's outline can settle on the scalp. Refit from inside it."""
+    starts = [pose @ from_matvec(size * np.eye(3), (1 - size) * _BRAIN_CENTRE) for size in _INNER_SIZES]
+    fits = [_AffineFit(t1, icbm().at(6.0), start).climb(15) for start in starts]
+    inner_score, inner = max(fits, key=lambda fit: fit[0])
+    is_another_fit = pose_distance(inner, pose) > _ANOTHER_FIT_MM
+    return inner if is_another_fit and inner_score > _CLEARLY_BETTER * score else pose
 
 
 def refine_affine(t1: Volume, affine: Floats, template: Volume) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 
 import numpy as np
@@ -52,19 +52,21 @@ def simulate_head(
     bias: float = 0.15,
     noise: float = 0.03,
     grey_signal: float = float(_SIGNAL[GREY]),
+    skull: float = 1.0,
 ) -> SimulatedHead:
     """Scan a head made from the ICBM152 template. The seed alone fixes its shape and pose.
 
     `size` is the head's length relative to the template's, `variation` scales the random
     differences in shape and pose, `bias` is the SD of the log bias field, and `noise` (Rician)
-    and `grey_signal` are relative to white matter.
+    and `grey_signal` are relative to white matter. `skull` scales the thickness of all that
+    lies around the brain: 0.5 is a young child's.
     """
     rng = np.random.default_rng(seed)
     steps = np.broadcast_to(np.asarray(spacing, float), 3)
     shape = tuple(int(n) for n in np.round(_FIELD_OF_VIEW_MM / steps))
     affine = from_matvec(np.diag(steps), -steps * (np.array(shape) - 1) / 2)
 
-    anatomy = _with_losses(losses)
+    anatomy = _with_losses(losses, skull)
     to_anatomy = np.linalg.inv(anatomy.affine) @ _random_pose(rng, size, variation) @ affine
     bend = [variation * (2.0 * _field(rng, 6, shape) + 1.0 * _field(rng, 14, shape)) for _ in range(3)]
     fractions = _tissue_fractions(anatomy.data, to_anatomy, bend, steps)
@@ -90,7 +92,7 @@ def simulate_map(seed: int, *, spacing: float = 4.0, losses: Sequence[GreyMatter
 
 @cache
 def _mean_map(spacing: float) -> Volume:
-    head, _ = _template_head()
+    head, _ = _template_head(1.0)
     shape = tuple(int(length) for length in np.array([180, 216, 180]) // spacing + 1)
     affine = from_matvec(spacing * np.eye(3), [-90, -126, -72])
     blurred = ndimage.gaussian_filter((head.data == GREY).astype(np.float32), spacing / 2)
@@ -104,8 +106,8 @@ def _within(loss: GreyMatterLoss, voxels: Integers, affine: Floats) -> Integers:
     )
 
 
-@cache
-def _template_head() -> tuple[Volume, Floats]:
+@lru_cache(maxsize=2)
+def _template_head(skull: float) -> tuple[Volume, Floats]:
     """Tissue labels of a whole head at 1 mm, and the template's T1 on the same grid."""
     margins = ((12, 12), (12, 12), (50, 4))
     images = [read_volume(icbm_path(kind)) for kind in ("t1", "gm", "wm")]
@@ -123,7 +125,7 @@ def _template_head() -> tuple[Volume, Floats]:
 
     labels = _face_and_neck(t1.shape, affine)
     for depth, tissue in reversed(_LAYERS):
-        labels[(distance <= depth) & ((labels != MUSCLE) | (tissue != FAT))] = tissue
+        labels[(distance <= skull * depth) & ((labels != MUSCLE) | (tissue != FAT))] = tissue
     labels[brain] = GREY + np.argmax([grey[brain], white[brain], 1 - grey[brain] - white[brain]], axis=0)
     return Volume(labels, affine), t1
 
@@ -138,8 +140,8 @@ def _face_and_neck(shape: tuple[int, ...], affine: Floats) -> Integers:
     return np.select([reach < 0.85, reach < 1], [MUSCLE, FAT], AIR).astype(np.uint8)
 
 
-def _with_losses(losses: Sequence[GreyMatterLoss]) -> Volume:
-    head, t1 = _template_head()
+def _with_losses(losses: Sequence[GreyMatterLoss], skull: float) -> Volume:
+    head, t1 = _template_head(skull)
     labels = head.data.copy()
     for loss in losses:
         near = _within(loss, np.argwhere(labels == GREY), head.affine)
