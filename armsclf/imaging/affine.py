@@ -4,6 +4,7 @@ Every matrix here takes MNI millimetres to the scan's millimetres.
 """
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
@@ -27,21 +28,30 @@ _CLEARLY_BETTER = 1.15
 _BRAIN_CENTRE = np.array([0.0, -20.0, 10.0])
 
 
+class Alignment(NamedTuple):
+    """`was_on_scalp` marks a small or thin-skulled head, whose scalp the atlas first took for the brain."""
+
+    affine: Floats
+    was_on_scalp: bool
+
+
 def align_affine(t1: Volume) -> Floats:
     """Find the affine from MNI space to a prepared head or brain, tilted by up to 60 degrees."""
+    return align_head(t1).affine
+
+
+def align_head(t1: Volume) -> Alignment:
+    """Fit from the best poses of a search, and again from inside the best fit, lest that be the scalp."""
     coarse = shrink(t1, 3.0)
-    fits = [_AffineFit(coarse, icbm().at(6.0), pose).climb(15) for pose in search_poses(coarse)]
-    best = _off_the_scalp(coarse, *max(fits, key=lambda fit: fit[0]))
-    return refine_affine(coarse, best, icbm().at(4.0))
+    score, pose = _best_fit(coarse, search_poses(coarse))
+    shrunk = [pose @ from_matvec(size * np.eye(3), (1 - size) * _BRAIN_CENTRE) for size in _INNER_SIZES]
+    inner_score, inner = _best_fit(coarse, shrunk)
+    was_on_scalp = pose_distance(inner, pose) > _ANOTHER_FIT_MM and inner_score > _CLEARLY_BETTER * score
+    return Alignment(refine_affine(coarse, inner if was_on_scalp else pose, icbm().at(4.0)), was_on_scalp)
 
 
-def _off_the_scalp(t1: Volume, score: float, pose: Floats) -> Floats:
-    """In a small or thin-skulled head, the atlas's outline can settle on the scalp. Refit from inside it."""
-    starts = [pose @ from_matvec(size * np.eye(3), (1 - size) * _BRAIN_CENTRE) for size in _INNER_SIZES]
-    fits = [_AffineFit(t1, icbm().at(6.0), start).climb(15) for start in starts]
-    inner_score, inner = max(fits, key=lambda fit: fit[0])
-    is_another_fit = pose_distance(inner, pose) > _ANOTHER_FIT_MM
-    return inner if is_another_fit and inner_score > _CLEARLY_BETTER * score else pose
+def _best_fit(t1: Volume, starts: list[Floats]) -> tuple[float, Floats]:
+    return max((_AffineFit(t1, icbm().at(6.0), start).climb(15) for start in starts), key=lambda fit: fit[0])
 
 
 def refine_affine(t1: Volume, affine: Floats, template: Volume) -> Floats:

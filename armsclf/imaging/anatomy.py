@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armsclf.arrays import Floats, Volume
-from armsclf.imaging.affine import align_affine
+from armsclf.arrays import Booleans, Floats, Volume
+from armsclf.imaging.affine import align_head, refine_affine
 from armsclf.imaging.bias import correct_bias
-from armsclf.imaging.brain import Brain, extract_brain
+from armsclf.imaging.brain import Brain, extract_brain, inside_scalp
+from armsclf.imaging.icbm import icbm
 from armsclf.imaging.intensities import TissueSignals, measure_signals
 from armsclf.imaging.prepare import background_noise, crop_to_brain, prepare_scan
 from armsclf.imaging.priors import Priors, warp_priors
@@ -42,11 +43,23 @@ def find_anatomy(t1: Volume, mask: Volume | None = None) -> Anatomy:
     if mask is not None and background_noise(t1) > NOISY_BACKGROUND.warn:
         # Otherwise the mask plays no part in alignment, so that a wrong one shows.
         head = Volume(head.data * resample(mask, grid_of(head)).data, head.affine)
-    affine = align_affine(head)
+    affine, was_on_scalp = align_head(head)
     scan = crop_to_brain(head, affine)
-    priors = warp_priors(scan, affine)
+    anatomy = _find_tissues(scan, affine, mask)
+    if not was_on_scalp:
+        return anatomy
+    # A scalp that drew the affine draws the priors too. They are placed again, without it.
+    kept = inside_scalp(anatomy.corrected, anatomy.priors, anatomy.signals)
+    affine = refine_affine(Volume(scan.data * kept, scan.affine), affine, icbm().at(4.0))
+    return _find_tissues(scan, affine, mask, kept)
+
+
+def _find_tissues(scan: Volume, affine: Floats, mask: Volume | None, kept: Booleans | bool = True) -> Anatomy:
+    """Only what is `kept` of the scan can be brain."""
+    priors = warp_priors(Volume(scan.data * kept, scan.affine), affine)
     corrected = correct_bias(scan, priors)
     signals = measure_signals(corrected, priors)
-    brain = extract_brain(corrected, priors, signals, mask)
+    found = extract_brain(Volume(corrected.data * kept, scan.affine), priors, signals, mask)
+    brain = Brain(found.mask, found.share * kept)
     tissues = segment(corrected, brain, priors, signals)
     return Anatomy(scan, affine, priors, corrected, signals, brain, tissues)

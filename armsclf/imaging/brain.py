@@ -17,6 +17,7 @@ _SOFTNESS = 0.2
 _DECAY_PER_MM = 0.15
 _CLOSING_MM = 5.05
 _RIM_MM = 2.1
+_PEEL_MM = 3.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,18 @@ def extract_brain(t1: Volume, priors: Priors, signals: TissueSignals, given: Vol
         widened = fill_holes(dilate(solid | (priors.depth > 6), t1.spacing, _CLOSING_MM))
         mask = erode(widened, t1.spacing, _CLOSING_MM - _RIM_MM)
     return Brain(mask, share * mask)
+
+
+def inside_scalp(t1: Volume, priors: Priors, signals: TissueSignals) -> Booleans:
+    """The brain and what is darker around it, by shape: a thin scalp's layers vanish when they are peeled."""
+    signal = smooth(t1.data, 0.6 / t1.spacing)
+    dark = signal < signals.csf + 0.75 * (signals.grey - signals.csf)
+    fat = signal > 2 * signals.white - signals.grey
+    like_brain = (~dark & ~fat & (priors.depth > -10)) | (priors.depth > 10)
+    core = largest_part(erode(like_brain, t1.spacing, _PEEL_MM))
+    widened = fill_holes(dilate(core, t1.spacing, _PEEL_MM + _CLOSING_MM))
+    brain = erode(widened, t1.spacing, _CLOSING_MM)
+    return brain | (dilate(brain, t1.spacing, _RIM_MM) & (signal < signals.grey))
 
 
 @kernel

@@ -103,7 +103,7 @@ def test_a_wrong_alignment_fails(why_it_fails, monkeypatch, head, tidy, error):
         "shifted": rigid_motion(head.t1, (0, 0, 0), (0, 0, 12)) @ tidy.warp.affine,
         "turned": rigid_motion(head.t1, (25, 0, 0)) @ tidy.warp.affine,
     }
-    monkeypatch.setattr("armsclf.imaging.anatomy.align_affine", lambda _: wrong[error])
+    monkeypatch.setattr("armsclf.imaging.anatomy.align_head", lambda _: (wrong[error], False))
     assert "does not line up" in why_it_fails(head.t1)
 
 
