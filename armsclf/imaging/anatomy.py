@@ -1,6 +1,7 @@
 """The steps in a scan's own space: from a whole head to tissue fractions."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Anatomy:
     brain: Brain
     tissues: Tissues
 
-    @property
+    @cached_property
     def stripped(self) -> Volume:
         """The bias-corrected brain, with fluid in place of dura and vessels, and nothing around it."""
         signal, brain = self.corrected.data, self.brain

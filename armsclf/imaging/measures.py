@@ -11,18 +11,23 @@ from armsclf.imaging.icbm import REACH_MM, brain_weight, icbm, on_mni_grid
 from armsclf.imaging.native import NativeTissues
 from armsclf.imaging.prepare import background_noise
 from armsclf.imaging.sampling import blur_for, grid_of, resample
+from armsclf.imaging.skull import Cavity
 from armsclf.imaging.warp import Warp
 
 
 def measure_quality(
-    t1: Volume, anatomy: Anatomy, tissues: NativeTissues, ravens: Volume, warp: Warp, template: Volume
+    t1: Volume,
+    anatomy: Anatomy,
+    cavity: Cavity,
+    tissues: NativeTissues,
+    ravens: Volume,
+    warp: Warp,
+    template: Volume,
 ) -> dict[str, float]:
     """`tissues` are on the grid of `t1`, the scan as it was given. `template` is on the maps' grid."""
     signals, brain = anatomy.signals, blur_for(anatomy.stripped, warp.grid.affine[0, 0])
     measures = {
-        "gm_ml": tissues.grey.total_ml,
-        "wm_ml": tissues.white_ml,
-        "csf_ml": tissues.csf_ml,
+        "has_skull": cavity.has_skull,
         "voxel_mm": t1.spacing.max(),
         "noise": signals.spread / signals.white,
         "contrast": 1 - signals.grey / signals.white,

@@ -4,10 +4,11 @@ A displacement field has shape (3, x, y, z) and counts in voxels of its own grid
 """
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from armsclf.arrays import Booleans, Floats, Grid, Volume
 from armsclf.compiled import kernel
@@ -15,6 +16,7 @@ from armsclf.imaging.filters import as_float32, smooth
 from armsclf.imaging.trilinear import locate, sample_row, weigh
 
 _NO_DISPLACEMENT = np.zeros((3, 0, 0, 0), np.float32)
+_BATCH = 64
 _EVERYWHERE = np.zeros((0, 0, 0), bool)
 
 
@@ -67,10 +69,24 @@ def resample(
     return Volume(out, grid.affine)
 
 
+def sample(volume: Volume, points: Floats) -> Floats:
+    """The values at points of shape (3, ...), given in millimetres. Points outside the volume get 0."""
+    row = np.array(points, np.float32, order="C").reshape(3, -1)
+    count, to_voxels = row.shape[1], as_float32(np.linalg.inv(volume.affine))
+    values = np.empty(count, np.float32)
+    sample_row(as_float32(volume.data), to_voxels, row, np.empty(count, np.uint32), count, values)
+    return values.reshape(points.shape[1:])
+
+
+def extent_of(volume: Volume) -> Volume:
+    """One voxel of 1 that fills the volume's field of view."""
+    one_voxel = from_matvec(np.diag(volume.data.shape), (np.array(volume.data.shape) - 1) / 2)
+    return Volume(np.ones((1, 1, 1)), volume.affine @ one_voxel)
+
+
 def field_of_view(volume: Volume, grid: Grid, to_volume: Floats) -> Floats:
     """1 where the voxels of `grid`, moved by the affine, fall within the volume, and 0 elsewhere."""
-    one_voxel = from_matvec(np.diag(volume.data.shape), (np.array(volume.data.shape) - 1) / 2)
-    return resample(Volume(np.ones((1, 1, 1)), volume.affine @ one_voxel), grid, to_volume).data
+    return resample(extent_of(volume), grid, to_volume).data
 
 
 def shrink(volume: Volume, spacing: float | Floats) -> Volume:
@@ -150,8 +166,55 @@ def _compose(field: Floats, step: Floats, out: Floats) -> None:
 
 
 def invert(field: Floats) -> Floats:
-    """The inverse displacement. Damping lets the fixed point converge where volume changes severalfold."""
-    inverse = -field
-    for _ in range(12):
-        inverse -= np.float32(0.6) * compose(field, inverse)
-    return inverse
+    """The inverse displacement."""
+    voxels = np.indices(field.shape[1:], np.float32).reshape(3, -1)
+    return (undo(field, voxels, 1e-3) - voxels).reshape(field.shape)
+
+
+@kernel
+def undo(field: Floats, targets: Floats, tolerance: float) -> Floats:
+    """The points that a displacement takes to `targets`, (3, n) in voxels.
+
+    Damping lets the fixed point converge where volume changes severalfold.
+    """
+    _, nx, ny, nz = field.shape
+    found = targets.copy()
+    points, cells = np.empty((3, _BATCH), np.float32), np.empty(_BATCH, np.uint32)
+    shifts = np.empty(_BATCH, np.float32)
+    for start in range(0, targets.shape[1], _BATCH):
+        count = min(_BATCH, targets.shape[1] - start)
+        for done in range(13):
+            damping, unsettled = np.float32(0.6 if done else 1), 0
+            for axis in range(3):
+                for n in range(count):
+                    points[axis, n] = found[axis, start + n]
+            locate(points, (nx, ny, nz), cells, count)
+            for axis in range(3):
+                shifts[:] = 1
+                weigh(field[axis], cells, points, count, shifts)
+                guess, target = found[axis, start:], targets[axis, start:]
+                for n in range(count):
+                    error = guess[n] + shifts[n] - target[n]
+                    guess[n] -= damping * error
+                    unsettled += abs(error) > tolerance
+            if not unsettled:
+                break
+    return found
+
+
+def transform(affine: Floats, points: NDArray[Any]) -> Floats:
+    """Apply an affine to points of shape (3, n)."""
+    moved = as_float32(affine[:3, :3]) @ as_float32(points)
+    moved += as_float32(affine[:3, 3:])
+    return moved
+
+
+@kernel
+def voxels_of(mask: Booleans) -> Floats:
+    """The indices of a mask's voxels, (3, n), in the order of `image[mask]`."""
+    voxels, found = np.empty((3, np.count_nonzero(mask)), np.float32), 0
+    for i, j, k in np.ndindex(mask.shape):
+        if mask[i, j, k]:
+            voxels[0, found], voxels[1, found], voxels[2, found] = i, j, k
+            found += 1
+    return voxels

@@ -9,7 +9,7 @@ import numpy as np
 from armsclf.arrays import Floats, Grid, Volume
 from armsclf.compiled import kernel
 from armsclf.imaging.filters import as_float32, smooth
-from armsclf.imaging.sampling import invert, resample
+from armsclf.imaging.sampling import invert, resample, transform, undo
 from armsclf.imaging.trilinear import sample_row
 
 RAS_TO_LPS = np.array([-1, -1, 1], np.float32)
@@ -34,6 +34,14 @@ class Warp:
         """Resample an image in MNI space on a grid of the scan."""
         unwarped = resample(volume, self.grid, None, self._inverse)
         return resample(unwarped, grid, np.linalg.inv(self.affine))
+
+    def voxels_in_template(self, voxels: Floats, affine: Floats) -> Floats:
+        """Where voxels, (3, n), of a grid of the scan lie on the template's grid, to a sixth of a voxel."""
+        return undo(
+            self.displacement,
+            transform(np.linalg.solve(self.affine @ self.grid.affine, affine), voxels),
+            0.15,
+        )
 
     @cached_property
     def _inverse(self) -> Floats:

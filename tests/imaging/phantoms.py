@@ -2,10 +2,12 @@
 
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
-from scipy import ndimage
+from scipy import fft, ndimage
 from scipy.spatial.transform import Rotation
 
 from armsclf.arrays import Volume
+from armsclf.imaging.filters import as_float32
+from armsclf.imaging.sampling import grid_of, resample
 
 
 def dice(a, b):
@@ -81,3 +83,50 @@ def grey_dice(morphometry, head):
 
 def white_signal(t1, morphometry):
     return float(np.median(t1.data[morphometry.labels.data == 2]))
+
+
+def with_motion(t1, seed, mm, kind="jerks", axis=1):
+    """The scan acquired plane by plane of k-space along `axis`, while the head moves between planes.
+
+    Each move has an SD of `mm` millimetres and as many degrees. "jerks" are a few lasting moves, "drift" is
+    a steady one, and "nods" are frequent and brief. The scan's noise moves too, so it blurs as real noise
+    would not.
+    """
+    rng = np.random.default_rng(seed)
+    count = t1.data.shape[axis]
+    frequency = np.fft.fftshift(np.fft.fftfreq(count))
+    when = np.clip(0.5 + frequency / t1.spacing[axis] * 2, 0, 1)  # most harm is done below 0.25 cycles a mm
+    moves = rng.normal(0, mm, (7, 6))
+    if kind == "drift":
+        poses, pose_of_plane = np.outer(np.linspace(-3, 3, 7), moves[0]), np.rint(6 * when).astype(int)
+    elif kind == "jerks":
+        poses, pose_of_plane = moves, np.searchsorted(np.sort(rng.normal(0.5, 0.2, rng.integers(2, 7))), when)
+    else:
+        poses, pose_of_plane = moves, rng.integers(1, 4, count) * (rng.random(count) < 0.35)
+    poses = poses - poses[pose_of_plane[count // 2]]
+
+    still = Volume(as_float32(t1.data), t1.affine)
+    spectrum = np.zeros(t1.data.shape, np.complex64)
+    for pose in np.unique(pose_of_plane):
+        planes = (slice(None),) * axis + (np.fft.ifftshift(pose_of_plane == pose),)
+        posed = resample(still, grid_of(t1), rigid_motion(t1, poses[pose, :3], poses[pose, 3:]))
+        spectrum[planes] = fft.fft(posed.data, axis=axis)[planes]
+    return Volume(np.abs(fft.ifft(spectrum, axis=axis)), t1.affine)
+
+
+def blurred(t1, fwhm):
+    """`fwhm` is in millimetres, for all axes or for each."""
+    return Volume(ndimage.gaussian_filter(t1.data, np.divide(fwhm, 2.355 * t1.spacing)), t1.affine)
+
+
+def without_slices(t1, axis, start, count):
+    """As when files of a series are lost before conversion: the other slices close ranks."""
+    return Volume(np.delete(t1.data, range(start, start + count), axis), t1.affine)
+
+
+def folded(t1, axis, start, stop):
+    """A field of view of only these slices: what lies beyond each end wraps around to the other."""
+    slices = np.moveaxis(t1.data, axis, 0)
+    seen = np.zeros_like(slices[start:stop])
+    np.add.at(seen, (np.arange(len(slices)) - start) % len(seen), slices)
+    return Volume(np.moveaxis(seen, 0, axis), t1.affine @ from_matvec(np.eye(3), start * np.eye(3)[axis]))
