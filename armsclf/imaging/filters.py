@@ -45,27 +45,35 @@ def _gaussian_taps(sigma: float) -> Floats:
 def _convolve(data: Floats, along_x: Floats, along_y: Floats, along_z: Floats, out: Floats) -> Floats:
     """Apply a symmetric filter along each axis, given by its taps from the centre outwards.
 
-    One padded plane at a time stays in the CPU's cache, and is filtered as a single long row.
+    One plane at a time stays in the CPU's cache, and is filtered as a single long row.
     """
     nx, ny, nz = data.shape
-    pad_y, pad_z = len(along_y) - 1, len(along_z) - 1
-    width = nz + 2 * pad_z
-    plane = np.empty(ny * nz, np.float32)
-    padded = np.empty((ny + 2 * pad_y) * width, np.float32)
-    rows = np.empty(ny * width, np.float32)
-    done = np.empty(ny * width - 2 * pad_z, np.float32)
+    pad_y, pad_z, size = len(along_y) - 1, len(along_z) - 1, ny * nz
+    padded, rows = np.empty(size + 2 * pad_y * nz, np.float32), np.zeros(size + 2 * pad_z, np.float32)
+    plane, filtered = padded[pad_y * nz :][:size], rows[pad_z:][:size]
     for x in range(nx):
-        _filter(data.reshape(-1), x, nx - 1, ny * nz, along_x, plane)
-        for y in range(ny + 2 * pad_y):
-            source, target = plane[min(max(y - pad_y, 0), ny - 1) * nz :], padded[y * width :]
-            _copy(target[pad_z:], source, nz)
-            for z in range(pad_z):
-                target[z], target[pad_z + nz + z] = source[0], source[nz - 1]
-        _filter(padded, pad_y, 2 * pad_y, width, along_y, rows)
-        _filter(rows, pad_z, 2 * pad_z, 1, along_z, done)
-        for y in range(ny):
-            _copy(out[x, y], done[y * width :], nz)
+        _filter(data.reshape(-1), x, nx - 1, size, along_x, plane)
+        for y in range(pad_y):
+            for z in range(nz):
+                padded[y * nz + z], padded[(pad_y + ny + y) * nz + z] = plane[z], plane[size - nz + z]
+        _filter(padded, pad_y, 2 * pad_y, nz, along_y, filtered)
+        _filter(rows, pad_z, 2 * pad_z, 1, along_z, out[x].reshape(-1))
+        _filter_ends(filtered.reshape(ny, nz), along_z, out[x])
     return out
+
+
+@kernel
+def _filter_ends(rows: Floats, taps: Floats, out: Floats) -> None:
+    """Redo the ends of each row, where the filter of the long row ran into the next."""
+    last = rows.shape[1] - 1
+    for distance in range(min(len(taps) - 1, last + 1)):
+        for z in (distance, last - distance):
+            for y in range(len(rows)):
+                out[y, z] = taps[0] * rows[y, z]
+            for tap in range(1, len(taps)):
+                before, after, weight = np.uint64(max(z - tap, 0)), np.uint64(min(z + tap, last)), taps[tap]
+                for y in range(len(rows)):
+                    out[y, np.uint64(z)] += weight * (rows[y, before] + rows[y, after])
 
 
 @kernel
@@ -90,35 +98,45 @@ def _either_side(source: Floats, place: int, last: int, stride: int, distance: i
     return source[max(place - distance, 0) * stride :], source[min(place + distance, last) * stride :]
 
 
-@kernel
-def _copy(target: Floats, source: Floats, count: int) -> None:
-    for i in range(count):
-        target[i] = source[i]
-
-
 def distance_to(mask: Booleans, spacing: Floats, reach: float) -> Floats:
     """Euclidean distance to the mask in millimetres. Beyond `reach`, it is only known to exceed it."""
-    squared = np.where(mask, np.float32(0), np.float32((reach + 1) ** 2))
-    for axis, step in enumerate(spacing):
-        lines = squared.reshape(int(np.prod(mask.shape[:axis])), -1)
-        stride = int(np.prod(mask.shape[axis + 1 :]))
-        squared = _nearest_along(lines, stride, np.float32(step), int(reach / step))
-    return np.asarray(np.sqrt(squared).reshape(mask.shape))
+    squared = np.multiply(~mask, np.float32((reach + 1) ** 2), order="C")
+    x, y, z = (as_float32((step * np.arange(int(reach / step) + 1)) ** 2) for step in spacing)
+    return _distances(squared, x, y, z, np.empty_like(squared))
 
 
 @kernel
-def _nearest_along(lines: Floats, stride: int, step: np.float32, count: int) -> Floats:
-    out = lines.copy()
-    for line in range(len(lines)):
-        for t in range(1, count + 1):
-            cost = np.float32((t * step) ** 2)
-            low, high = lines[line], lines[line, t * stride :]
-            low_out, high_out = out[line], out[line, t * stride :]
-            for i in range(len(high)):
-                low_out[i] = min(low_out[i], high[i] + cost)
-            for i in range(len(high)):
-                high_out[i] = min(high_out[i], low[i] + cost)
+def _distances(squared: Floats, along_x: Floats, along_y: Floats, along_z: Floats, out: Floats) -> Floats:
+    """Take the nearest along each axis in turn, given the squared distance of each shift along it."""
+    nx, ny, nz = squared.shape
+    pad_y, pad_z = len(along_y) - 1, len(along_z) - 1
+    width = nz + pad_z
+    plane = np.empty((ny, nz), np.float32)
+    padded = np.full((ny + 2 * pad_y, width), 1e9, np.float32)
+    rows, done = np.full(ny * width + 2 * pad_z, 1e9, np.float32), np.empty((ny, width), np.float32)
+    for x in range(nx):
+        _nearest(squared.reshape(-1), x, nx - 1, ny * nz, along_x, plane.reshape(-1))
+        for y in range(ny):
+            for z in range(nz):
+                padded[pad_y + y, z] = plane[y, z]
+        _nearest(padded.reshape(-1), pad_y, 2 * pad_y, width, along_y, rows[pad_z:][: ny * width])
+        _nearest(rows, pad_z, 2 * pad_z, 1, along_z, done.reshape(-1))
+        for y in range(ny):
+            for z in range(nz):
+                out[x, y, z] = np.sqrt(done[y, z])
     return out
+
+
+@kernel
+def _nearest(source: Floats, place: int, last: int, stride: int, costs: Floats, out: Floats) -> None:
+    """Like `_filter`, with the least of value plus cost in place of the sum."""
+    centre = source[place * stride :]
+    for i in range(len(out)):
+        out[i] = centre[i]
+    for shift in range(1, len(costs)):
+        (before, after), cost = _either_side(source, place, last, stride, shift), costs[shift]
+        for i in range(len(out)):
+            out[i] = min(out[i], min(before[i], after[i]) + cost)
 
 
 def dilate(mask: Booleans, spacing: Floats, radius: float) -> Booleans:

@@ -1,6 +1,6 @@
 """ICBM152 2009a with its tissue probabilities, which guides segmentation whatever the template is."""
 
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -28,6 +28,7 @@ def on_mni_grid(volume: Volume, spacing: float) -> Volume:
     return resample(blur_for(volume, spacing), mni_grid(spacing))
 
 
+@lru_cache(maxsize=8)
 def brain_weight(template: Volume, rim: float = 0.0) -> Floats:
     """Where a match with the template counts: its brain, and `rim` millimetres around it."""
     weight = smooth(dilate(fill_holes(template.data > 0.3), template.spacing, rim), 0.5)

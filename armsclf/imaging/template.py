@@ -30,7 +30,9 @@ class Template:
     @cached_property
     def source(self) -> Volume:
         """The image on its own grid, with white matter at about 1."""
-        return read_brain(self.path)
+        from armsclf.imaging.icbm import icbm
+
+        return icbm().t1 if self.path == icbm_path("t1") else read_brain(self.path)
 
     @cached_property
     def t1(self) -> Volume:

@@ -25,6 +25,6 @@ def read_brain(path: Path) -> Volume:
         volume = read_volume(path)
     except ScanError as error:
         raise InputError(f"--template: {error}") from error
-    data = np.maximum(volume.data, 0, order="C")
+    data = np.maximum(np.ascontiguousarray(volume.data), 0)
     tissue = data[data > data.mean()]
     return Volume(data / np.float32(np.percentile(tissue, 90) if len(tissue) else 1), volume.affine)
