@@ -100,6 +100,16 @@ def shrink(volume: Volume, spacing: float | Floats) -> Volume:
     return Volume(data, volume.affine @ from_matvec(np.diag(factors), (factors - 1) / 2))
 
 
+def every_2_mm(volume: Volume) -> tuple[slice, ...]:
+    """The slices that keep voxels about 2 mm apart, or closer."""
+    return tuple(slice(None, None, max(1, int(2.05 / step))) for step in volume.spacing)
+
+
+def thinned(volume: Volume, every: tuple[slice, ...]) -> Volume:
+    steps = [part.step or 1 for part in every]
+    return Volume(as_float32(volume.data[every]), volume.affine @ from_matvec(np.diag(steps)))
+
+
 def regrid_field(field: Floats, source: Grid, target: Grid) -> Floats:
     """The same displacement on another upright grid of the same box."""
     padded = source.affine @ from_matvec(np.eye(3), np.full(3, -2))

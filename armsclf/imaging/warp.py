@@ -9,6 +9,7 @@ import numpy as np
 from armsclf.arrays import Floats, Grid, Volume
 from armsclf.compiled import kernel
 from armsclf.imaging.filters import as_float32, smooth
+from armsclf.imaging.icbm import REACH_MM, icbm
 from armsclf.imaging.sampling import invert, resample, transform, undo
 from armsclf.imaging.trilinear import sample_row
 
@@ -36,12 +37,9 @@ class Warp:
         return resample(unwarped, grid, np.linalg.inv(self.affine))
 
     def voxels_in_template(self, voxels: Floats, affine: Floats) -> Floats:
-        """Where voxels, (3, n), of a grid of the scan lie on the template's grid, to a sixth of a voxel."""
-        return undo(
-            self.displacement,
-            transform(np.linalg.solve(self.affine @ self.grid.affine, affine), voxels),
-            0.15,
-        )
+        """Where voxels, (3, n), of a grid of the scan lie on the template's grid, to a quarter of a voxel."""
+        to_grid = np.linalg.solve(self.affine @ self.grid.affine, affine)
+        return undo(self.displacement, transform(to_grid, voxels), 0.25)
 
     @cached_property
     def _inverse(self) -> Floats:
@@ -57,14 +55,16 @@ class Warp:
         to_scan = self.affine @ self.grid.affine
         by_index, by_field = (to_scan - self.grid.affine).astype(np.float32), to_scan.astype(np.float32)
         indices = np.ogrid[tuple(slice(n) for n in self.grid.shape)]
+        # Rounded values compress well. Scaled integers would do better still, but they crash ANTs.
+        near_brain = resample(icbm().reach, self.grid).data > REACH_MM - 6
+        steps_per_mm = np.where(near_brain, np.float32(32), np.float32(4))
         vectors = np.empty((*self.grid.shape, 1, 3), np.float32, order="F")
         for axis in range(3):
             shift = by_index[axis, 3] + sum(
                 by_index[axis, n] * indices[n].astype(np.float32) + by_field[axis, n] * self.displacement[n]
                 for n in range(3)
             )
-            # Steps of 1/64 mm halve the compressed file.
-            vectors[..., 0, axis] = np.round(64 * RAS_TO_LPS[axis] * shift) / 64
+            vectors[..., 0, axis] = np.round(steps_per_mm * RAS_TO_LPS[axis] * shift) / steps_per_mm
         image = nib.Nifti1Image(vectors, self.grid.affine)
         image.set_qform(self.grid.affine, "scanner")
         image.set_sform(self.grid.affine, "scanner")
