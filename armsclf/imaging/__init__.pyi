@@ -18,7 +18,7 @@ from .icbm import analysis_mask
 from .intensities import TissueSignals, measure_signals
 from .morphometry import Morphometry, ravens_from_t1
 from .outliers import flag_outliers
-from .prepare import crop_to_brain, prepare_scan
+from .prepare import crop_to_brain, prepare_scan, undo_overflow
 from .priors import Priors, warp_priors
 from .quality import Quality
 from .regions import find_regions
@@ -69,6 +69,7 @@ __all__ = [
     "regional_sums",
     "register",
     "segment",
+    "undo_overflow",
     "volume_columns",
     "warp_priors",
 ]

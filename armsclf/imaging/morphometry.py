@@ -10,7 +10,7 @@ from armsclf.imaging.atlas import GLOBAL_VOLUMES, atlas_regions
 from armsclf.imaging.icbm import icbm, on_mni_grid
 from armsclf.imaging.measures import measure_quality
 from armsclf.imaging.native import NativeTissues, labels_to_native, to_native
-from armsclf.imaging.prepare import background_noise, prepare_mask
+from armsclf.imaging.prepare import background_noise, prepare_mask, undo_overflow
 from armsclf.imaging.quality import NOISY_BACKGROUND, Quality, judge
 from armsclf.imaging.regions import find_regions
 from armsclf.imaging.registration import register
@@ -51,6 +51,7 @@ def ravens_from_t1(
     `brain_mask`, on any grid, replaces the automatic mask. A scan that fails quality control still gives
     its result. One that gives none raises `ScanError`.
     """
+    t1 = undo_overflow(t1)
     mask = None if brain_mask is None else prepare_mask(brain_mask)
     with one_thread():
         anatomy = _anatomy_or_cause(t1, mask)

@@ -1,5 +1,6 @@
 """From a scan as it was stored to the image that the steps work on."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -16,6 +17,19 @@ NO_BRAIN = "No brain was found in the scan."
 _BLANK = "The scan is blank, or nearly so."
 _FINEST_MM = 0.85
 _THINNEST_SCAN_MM = 90
+
+
+def undo_overflow(t1: Volume) -> Volume:
+    """Restore the bright voxels that became negative when unsigned integers were stored as signed ones.
+
+    They reach as far below 0 as the others reach above it, and the scan is smoother once they are restored.
+    """
+    lowest, highest = float(t1.data.min()), float(t1.data.max())
+    if not 0.8 * highest < -lowest < 1.25 * highest:
+        return t1
+    # The second cut spares air that is slightly negative.
+    restored = [t1.data + (t1.data < cut) * np.float32(highest - lowest) for cut in (0, lowest / 10)]
+    return replace(t1, data=min([t1.data, *restored], key=lambda data: np.abs(np.diff(data[::3, ::3])).sum()))
 
 
 def prepare_scan(t1: Volume) -> Volume:

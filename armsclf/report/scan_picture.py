@@ -1,4 +1,4 @@
-"""The one picture of a processed scan: its brain mask, its tissues and its warp."""
+"""The one picture of a processed scan: its brain mask, its volumes and its warp."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from armsclf.arrays import Booleans, Floats, Grid, Volume
-from armsclf.imaging import Morphometry, Template
+from armsclf.imaging import Morphometry, Template, undo_overflow
+from armsclf.imaging.atlas import labels_of
 from armsclf.imaging.filters import as_float32
 from armsclf.imaging.sampling import resample
 
@@ -18,17 +19,19 @@ from armsclf.imaging.sampling import resample
 _SLICES = ((0, -6), (0, 36), (1, -60), (1, -12), (2, -26), (2, 14))
 _FIRST_MM, _LENGTHS_MM = (-88, -122, -96), (176, 208, 208)
 _ORANGE, _SKY, _BLUE, _YELLOW = (230, 159, 0), (225, 240, 255), (0, 114, 178), (240, 228, 66)
+_GREEN, _PINK = (0, 200, 120), (255, 120, 200)
 _CAPTIONS = (
-    "Brain mask. Left is on the left.",
-    "Grey matter (orange), white matter (white) and fluid (blue)",
+    "Brain mask (yellow). Left is on the left.",
+    "Grey matter (orange), white matter (white), CSF (blue), ventricles (green) and the TIV's outline (pink){}",
     "Warped to the template, with the template's outline and white matter",
 )
+_NO_SKULL = ". The scan has no skull, so the TIV is estimated from the brain."
 _CAPTION_HEIGHT = 18
 
 
 def save_scan_picture(t1: Volume, morphometry: Morphometry, template: Template, path: Path) -> None:
     """Write three rows of six slices, in the format that the suffix names. A JPEG takes about 150 kB."""
-    scan = Volume(as_float32(t1.data), t1.affine)
+    scan = Volume(as_float32(undo_overflow(t1).data), t1.affine)
     darkest, white = np.percentile(scan.data[::3, ::3, ::3], 1), _white_signal(scan, morphometry.labels)
     warped, affine = morphometry.warp.to_template(scan), morphometry.warp.affine
 
@@ -38,20 +41,34 @@ def save_scan_picture(t1: Volume, morphometry: Morphometry, template: Template, 
         )
 
     head, mask = shade(_slices(scan, affine)), _slices(morphometry.mask, affine)
-    grey = _slices(morphometry.grey, affine)
-    white_matter = np.minimum(_slices(Volume(morphometry.labels.data == 2, t1.affine), affine), 1 - grey)
-    shares = np.stack([grey, white_matter, np.maximum(mask - grey - white_matter, 0)], axis=-1)
-    tissues = head * (1 - mask[..., None]) * 0.7 + shares @ np.array([_ORANGE, _SKY, _BLUE])
     target = _slices(template.t1)
     fit = _outline(shade(_slices(warped)), ndimage.binary_fill_holes(target > 0.3), _YELLOW)
-    rows = (_outline(head, mask > 0.5, _YELLOW), tissues, _outline(fit, target > 0.88, _BLUE))
+    rows = (
+        _outline(head, mask > 0.5, _YELLOW),
+        _tissues(head, morphometry),
+        _outline(fit, target > 0.88, _BLUE),
+    )
 
     padded = [np.pad(row, ((_CAPTION_HEIGHT, 0), (0, 0), (0, 0))) for row in rows]
     picture = Image.fromarray(np.clip(np.vstack(padded), 0, 255).astype(np.uint8))
     pen = ImageDraw.Draw(picture)
     for number, caption in enumerate(_CAPTIONS):
-        pen.text((6, 3 + number * len(padded[0])), caption, "white", ImageFont.load_default(13))
+        text = caption.format("" if morphometry.has_skull else _NO_SKULL)
+        pen.text((6, 3 + number * len(padded[0])), text, "white", ImageFont.load_default(13))
     picture.save(path, quality=65)
+
+
+def _tissues(head: Floats, morphometry: Morphometry) -> NDArray[Any]:
+    """What the volumes count, over the darkened head."""
+    affine, labels = morphometry.warp.affine, morphometry.labels
+    is_ventricle = np.isin(np.arange(256), labels_of("ventricle"))[morphometry.regions.data]
+    grey, cavity = _slices(morphometry.grey, affine), _slices(morphometry.intracranial, affine)
+    white, ventricles = (_slices(Volume(x, labels.affine), affine) for x in (labels.data == 2, is_ventricle))
+    white = np.minimum(white, 1 - grey)
+    fluid = np.maximum(cavity - grey - white, 0)
+    shares = np.stack([grey, white, fluid * (ventricles < 0.3), fluid * (ventricles >= 0.3)], axis=-1)
+    colours = head * (1 - cavity[..., None]) * 0.7 + shares @ np.array([_ORANGE, _SKY, _BLUE, _GREEN])
+    return _outline(colours, ndimage.binary_dilation(cavity > 0.5), _PINK)
 
 
 def _white_signal(scan: Volume, labels: Volume) -> float:
