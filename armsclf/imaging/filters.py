@@ -21,7 +21,8 @@ def smooth(data: NDArray[Any], sigma: ArrayLike, out: Floats | None = None) -> F
     The result goes to `out` if that is given, which must not be `data`.
     """
     out = np.empty(data.shape, np.float32) if out is None else out
-    return _convolve(as_float32(data), *(_gaussian_taps(width) for width in np.broadcast_to(sigma, 3)), out)
+    x, y, z = (_gaussian_taps(width) for width in np.broadcast_to(sigma, 3))
+    return _convolve(as_float32(data), x, y, z, out)
 
 
 def neighbour_mean(data: Floats, sigma: Floats) -> Floats:

@@ -50,8 +50,8 @@ def test_outputs_are_on_the_scans_grid_and_agree(head, tidy):
     assert dice(tidy.labels.data == 2, head.white.data > 0.5) > 0.9
     assert tidy.grey.data.min() == 0 and tidy.grey.data.max() <= 1
     assert not tidy.grey.data[tidy.mask.data == 0].any()
-    measures = tidy.quality.measures
-    assert measures["gm_ml"] + measures["wm_ml"] + measures["csf_ml"] == pytest.approx(tidy.mask.total_ml)
+    inside_skull = sum(tidy.volumes[name] for name in ("gm_ml", "wm_ml", "csf_ml"))
+    assert inside_skull == pytest.approx(tidy.intracranial.total_ml)
 
 
 def test_the_map_holds_the_scans_grey_matter_volume_without_folds(tidy):
