@@ -22,7 +22,7 @@ _ORANGE, _SKY, _BLUE, _YELLOW = (230, 159, 0), (225, 240, 255), (0, 114, 178), (
 _GREEN, _PINK = (0, 200, 120), (255, 120, 200)
 _CAPTIONS = (
     "Brain mask (yellow). Left is on the left.",
-    "Grey matter (orange), white matter (white), CSF (blue), ventricles (green) and the TIV's outline (pink){}",
+    "Grey matter (orange), white matter (white), CSF (blue), ventricles (green), TIV (pink outline){}",
     "Warped to the template, with the template's outline and white matter",
 )
 _NO_SKULL = ". The scan has no skull, so the TIV is estimated from the brain."
