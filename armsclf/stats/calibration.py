@@ -3,17 +3,20 @@
 import math
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from armsclf.arrays import Booleans, Floats
 from armsclf.stats.estimates import Estimate, normal_estimate, person_weights, proportion
+from armsclf.stats.logistic import fit_intercept, ridge_path
 from armsclf.stats.records import Numbers, Record
 
 _PEOPLE_PER_BIN = 10
 _MOST_BINS = 10
 # With less spread in the log odds than this, a slope would only describe the folds' priors.
 _LEAST_SPREAD = 0.1
+# The smooth curve is a line in the log odds, with bumps at these z-scores that are shrunk harder than it is.
+_BUMPS = np.array([-1.5, -0.5, 0.5, 1.5])
+_LINE_SD, _BUMP_SD = 5.0, 1.0
 
 
 class CalibrationBin(Record):
@@ -68,15 +71,29 @@ def measure_calibration(
         )
         for one in members
     ]
-    shift = _intercept(log_odds, events, weights)
+    shift = fit_intercept(log_odds, events, weights)
     intercept = _with_interval(shift, np.ones(len(events)), log_odds + shift, weights, inflation)
     return Calibration(intercept=intercept, slope=_slope(log_odds, events, weights, inflation), bins=bins)
 
 
-def _intercept(log_odds: Floats, events: Booleans, weights: Floats) -> float:
-    """The shift after which the mean probability is the event rate."""
-    reach = np.abs(log_odds).max() + 30
-    return float(brentq(lambda shift: weights @ (expit(log_odds + shift) - events), -reach, reach))
+def calibration_curve(
+    probability: Floats, events: Booleans, event_weight: float = 1
+) -> tuple[Floats, Floats]:
+    """Predicted probabilities, and the smoothed share with the event at each. Both outcomes must occur.
+
+    The curve is not drawn towards the diagonal. It is empty where the probabilities hardly vary.
+    """
+    log_odds = logit(np.clip(probability, 1e-6, 1 - 1e-6))
+    if log_odds.std() < _LEAST_SPREAD:
+        return np.empty(0), np.empty(0)
+
+    def basis(values: Floats) -> Floats:
+        z = (values[:, None] - log_odds.mean()) / log_odds.std()
+        return np.hstack([_LINE_SD * z, _BUMP_SD * np.exp(-((z - _BUMPS) ** 2))])
+
+    (intercept,), (slopes,) = ridge_path(basis(log_odds), events, np.zeros(len(events)), np.ones(1))
+    grid = np.linspace(np.quantile(log_odds, 0.01), np.quantile(log_odds, 0.99), 200)
+    return expit(grid), expit(intercept + math.log(event_weight) + basis(grid) @ slopes)
 
 
 def _slope(log_odds: Floats, events: Booleans, weights: Floats, inflation: float) -> Estimate:
