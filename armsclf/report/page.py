@@ -1,10 +1,15 @@
 """Filling the templates: each page is one HTML file that needs nothing else."""
 
+import os
 from base64 import b64encode
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from html import escape
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -35,9 +40,27 @@ class Picture:
     stem: str | None = None
 
 
-def render_page(template: str, *, title: str, simulated: bool = False, **content: Any) -> str:
-    """Fill a template that extends base.html. Every value is escaped."""
-    return _environment().get_template(template).render(title=title, simulated=simulated, **content)
+def render_page(
+    template: str,
+    *,
+    title: str,
+    simulated: bool = False,
+    links: Mapping[str, str] | None = None,
+    **content: Any,
+) -> str:
+    """Fill a template that extends base.html. Every value is escaped. `links` come from `related_pages`."""
+    page = _environment().get_template(template)
+    return page.render(title=title, simulated=simulated, links=links, **content)
+
+
+def related_pages(folder: Path, pages: Mapping[str, Path]) -> dict[str, str]:
+    """For each of `pages` that exists, its address from a page in `folder`. Moving both keeps the link."""
+    links = {}
+    for text, page in pages.items():
+        if page.is_file():
+            with suppress(ValueError):  # Windows has no path from one drive to another.
+                links[text] = quote(Path(os.path.relpath(page.resolve(), folder.resolve())).as_posix())
+    return links
 
 
 def notebook_frame(page: str, height: int = 640) -> str:

@@ -60,8 +60,8 @@ def statement_lines(headline: Statement, others: Iterable[Statement], notes: Ite
 
 
 def _line(statement: Statement) -> Text:
-    style = "bold yellow" if statement.caution else "bold"
-    return Text.assemble((f"{statement.topic}: ", style), printable(statement.text))
+    mark, style = ("Caution. ", "bold yellow") if statement.caution else ("", "bold")
+    return Text.assemble((f"{mark}{statement.topic}: ", style), printable(statement.text))
 
 
 def _tables(tables: list[TextTable]) -> Iterator[RenderableType]:

@@ -18,7 +18,7 @@ def links(page):
 def test_an_analysis_links_only_to_its_saved_figures_and_escapes_labels(tmp_path):
     left_out = [{"participant_id": HOSTILE[0], "reason": HOSTILE[0]}]
     page = analysis_page(analysis(HOSTILE[:2], left_out=left_out, notes=[HOSTILE[0]]), tmp_path)
-    assert "<script" not in page
+    assert re.findall("<script.*", page) == ["<script>"]  # The tables' hints alone.
     assert "&lt;script&gt;" in page
     assert "Simulated data." in page
     files = {path.relative_to(tmp_path).as_posix() for path in tmp_path.glob("figures/*")}
