@@ -15,7 +15,7 @@ from armsclf import commands
 from armsclf.errors import InputError, did_you_mean, listing
 from armsclf.execution.environment import process_environment
 from armsclf.settings.base import Settings
-from armsclf.settings.risk import RiskApplySettings, RiskFitSettings
+from armsclf.settings.risk import ONE_ANALYSIS, RiskApplySettings, RiskFitSettings
 from armsclf.settings.run import DemoSettings, PredictSettings, RunSettings
 from armsclf.settings.study import SECTIONS, flag
 
@@ -116,7 +116,8 @@ class _Once(argparse.Action):
 
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
         if (first := getattr(namespace, self.dest)) not in (None, values):
-            parser.error(f"{flag(self.dest)} takes one value, but has '{first}' and '{values}'. Keep one")
+            way_out = ONE_ANALYSIS if self.dest == "imaging" else "Keep one"
+            parser.error(f"{flag(self.dest)} takes one value, but has '{first}' and '{values}'. {way_out}")
         setattr(namespace, self.dest, values)
 
 

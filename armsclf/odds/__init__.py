@@ -13,9 +13,11 @@ from armsclf.odds.assessment import (
 from armsclf.odds.bayes import posterior
 from armsclf.odds.candidates import CandidatePredictor, Cutoff, Finding, RiskSample, examine
 from armsclf.odds.fitting import OddsFit, fit_odds
-from armsclf.odds.folds import Splits, deal_folds
+from armsclf.odds.folds import Split, deal_folds
 from armsclf.odds.imaging import IMAGING_STAGE, ImagingRatio, Scans, fit_imaging_ratio
-from armsclf.odds.model import Outcome, Prediction, Predictor, RiskModel, Stage
+from armsclf.odds.model import Outcome, Prediction, RiskModel, Stage
+from armsclf.odds.predictors import AnyPredictor, CategoryPredictor, CurvePredictor, Predictor
+from armsclf.odds.ranking import Ranking
 from armsclf.odds.ridge import ridge_risks
 from armsclf.odds.staging import Risks
 from armsclf.odds.validation import Validation, cross_validate_odds
@@ -37,14 +39,17 @@ from armsclf.stats.two_by_two import Counts, Rates, accuracy, likelihood_ratios,
 
 __all__ = [
     "IMAGING_STAGE",
+    "AnyPredictor",
     "Assessment",
     "Aucs",
     "Calibration",
     "CandidatePredictor",
+    "CategoryPredictor",
     "Combination",
     "Combinations",
     "Comparison",
     "Counts",
+    "CurvePredictor",
     "Cutoff",
     "DecisionCurve",
     "Estimate",
@@ -56,6 +61,7 @@ __all__ = [
     "Outcome",
     "Prediction",
     "Predictor",
+    "Ranking",
     "Rates",
     "RiskModel",
     "RiskSample",
@@ -63,7 +69,7 @@ __all__ = [
     "Roc",
     "RocPoint",
     "Scans",
-    "Splits",
+    "Split",
     "Stage",
     "Validation",
     "accuracy",

@@ -2,13 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
 from armsclf.arrays import Booleans, Floats
 from armsclf.odds.bayes import posterior
+from armsclf.odds.ranking import Ranking
 from armsclf.odds.staging import RISK_GROUPS, Risks
 from armsclf.odds.validation import Scoring
 from armsclf.settings.risk import OddsSettings
@@ -21,15 +23,13 @@ from armsclf.stats.calibration import (
     measure_calibration,
     squared_errors,
 )
-from armsclf.stats.delong import Aucs, Comparison, paired_aucs
-from armsclf.stats.estimates import Estimate, family_inflation, mean, person_weights, proportion
-from armsclf.stats.folds import comparable_folds
+from armsclf.stats.delong import Comparison
+from armsclf.stats.estimates import Estimate, mean, person_weights, proportion
+from armsclf.stats.logistic import fit_intercept
 from armsclf.stats.records import Number, Record
+from armsclf.stats.roc import has_both
 from armsclf.stats.two_by_two import Counts, Rates, accuracy
 
-# Held-out errors are correlated, since everyone trains the models that test the others. Variances that
-# ignore this claim an effect in null cohorts more than twice as often as they should.
-CROSS_VALIDATION_INFLATION = 2
 _LEAST_SLOPE = 0.7
 
 
@@ -41,12 +41,13 @@ class RiskGroup(Record):
 
 
 class StageResult(Record):
-    """The state after a stage if everyone takes it, and how many staged testing would send to it."""
+    """Everyone's state after a stage, how many have results in it, and how many staged testing would send."""
 
     name: str
     auc: Estimate
     brier: float
     n_tested: int
+    n_with_results: int
 
 
 class StagedTesting(Record):
@@ -59,6 +60,7 @@ class StagedTesting(Record):
 class Assessment(Record):
     auc: Estimate
     auc_over_folds: bool
+    within_sites: bool
     brier: float
     log_loss: float
     prior_brier: float
@@ -81,7 +83,10 @@ class Assessment(Record):
 
 
 class Gain(Record):
-    """Two sets of risks on the same people. Changes are the second minus the first."""
+    """Two sets of risks on the same people. Changes are the second minus the first.
+
+    With sites, AUCs and losses are those within sites.
+    """
 
     n: int
     events: int
@@ -107,10 +112,15 @@ class StageGain(Record):
 
 
 class Combination(Record):
-    """Some stages alone. `threshold` is a probability; held out, each fold has its own, and this is NaN."""
+    """Some stages alone. `threshold` is a probability; held out, each fold has its own, and this is NaN.
+
+    The figures are of everyone. `auc_with_results` is of those who have a result in each of the stages.
+    """
 
     stages: tuple[str, ...]
     auc: Estimate
+    n_with_results: int
+    auc_with_results: Estimate
     threshold: Number
     at_threshold: Rates
     sensitivity_at_specificity: Estimate
@@ -120,18 +130,19 @@ class Combination(Record):
 class Combinations:
     """Every combination, all stages last, and DeLong's test of each pair by their positions.
 
-    `evidence` holds each combination's summed log ratios.
+    `scores` holds each combination's summed log ratios in each split.
     """
 
     each: list[Combination]
     comparisons: dict[tuple[int, int], Comparison]
-    evidence: list[Floats]
+    scores: list[Floats]
 
 
 def assess(risks: Risks, events: Booleans) -> Assessment:
     """Discrimination, calibration, net benefit and staging. Both outcomes must occur."""
     probability, staged = risks.probability, risks.staged()
-    aucs = _aucs([*risks.evidence.T, staged.evidence[:, -1]], risks, events)
+    ranking = Ranking.of(risks, events)
+    aucs = ranking.aucs([*risks.scores, staged.scores[-1]])
     stages = zip(risks.stages, risks.by_stage.T, risks.tested.sum(axis=0).tolist(), strict=True)
     staged_groups, widen = _risk_groups(staged, events), not risks.in_sample
     weights = person_weights(events, risks.event_weight)
@@ -141,14 +152,15 @@ def assess(risks: Risks, events: Booleans) -> Assessment:
 
     return Assessment(
         auc=aucs.estimate(-2, widen),
-        auc_over_folds=comparable_folds(risks.folds, events) is not None,
+        auc_over_folds=ranking.over_folds,
+        within_sites=risks.sites is not None,
         brier=average(squared_errors, probability),
         log_loss=average(log_losses, probability),
         prior_brier=average(squared_errors, risks.prior),
         prior_log_loss=average(log_losses, risks.prior),
         mean_probability=float((weights * probability).mean()),
         event_rate=float((weights * events).mean()),
-        calibration=measure_calibration(probability, events, _inflation(risks), risks.event_weight),
+        calibration=measure_calibration(probability, events, risks.inflation, risks.event_weight),
         decision_curve=decision_curve(probability, events, risks.event_weight),
         risk_groups=_risk_groups(risks, events),
         stages=[
@@ -157,6 +169,7 @@ def assess(risks: Risks, events: Booleans) -> Assessment:
                 auc=aucs.estimate(index, widen),
                 brier=average(squared_errors, so_far),
                 n_tested=n_tested,
+                n_with_results=int(risks.has_results[:, index].sum()),
             )
             for index, (name, so_far, n_tested) in enumerate(stages)
         ],
@@ -170,16 +183,15 @@ def assess(risks: Risks, events: Booleans) -> Assessment:
 
 
 def gain(before: Risks, after: Risks, events: Booleans) -> Gain:
-    aucs = _aucs([before.evidence[:, -1], after.evidence[:, -1]], after, events)
+    aucs = Ranking.of(after, events).aucs([before.scores[-1], after.scores[-1]])
     comparison = aucs.compare(1, 0, not after.in_sample)
     was_open = before.group_of(before.probability) == "intermediate"
     group = after.group_of(after.probability)[was_open]
     rightly = group == np.where(events[was_open], "high", "low")
     weights = person_weights(events, after.event_weight)
+    first, second = (_at_each_sites_level(risks, events) for risks in (before, after))
     brier_change, log_loss_change = (
-        mean(
-            weights * (loss(after.probability, events) - loss(before.probability, events)), _inflation(after)
-        )
+        mean(weights * (loss(second, events) - loss(first, events)), after.inflation)
         for loss in (squared_errors, log_losses)
     )
     return Gain(
@@ -210,36 +222,51 @@ def assess_combinations(scoring: Scoring, settings: OddsSettings) -> Combination
     events, positions = scoring.events, range(len(scoring.stages))
     subsets = [subset for size in positions for subset in itertools.combinations(positions, size + 1)]
     all_risks = [scoring.risks(subset) for subset in subsets]
-    totals = [risks.evidence[:, -1] for risks in all_risks]
-    aucs = _aucs(totals, all_risks[0], events)
+    totals = [risks.scores[-1] for risks in all_risks]
+    aucs = Ranking.of(all_risks[0], events).aucs(totals)
     each = []
     for index, (subset, risks, total) in enumerate(zip(subsets, all_risks, totals, strict=True)):
         thresholds = scoring.thresholds(subset)
-        has_one = scoring.folds is None and np.isfinite(thresholds[0])
+        has_one = risks.in_sample and np.isfinite(thresholds[0, 0])
+        in_most_splits = (total > thresholds).mean(axis=0) > 0.5
+        auc, has_all = aucs.estimate(index, not risks.in_sample), risks.has_results.all(axis=1)
         each.append(
             Combination(
                 stages=risks.stages,
-                auc=aucs.estimate(index, not risks.in_sample),
-                threshold=float(posterior(risks.prior[0], thresholds[0])) if has_one else math.nan,
-                at_threshold=accuracy(Counts.of(total > thresholds, events), event_weight=risks.event_weight),
+                auc=auc,
+                n_with_results=int(has_all.sum()),
+                auc_with_results=auc if has_all.all() else _auc_of_those_with_results(risks, events),
+                threshold=float(posterior(risks.prior[0], thresholds[0, 0])) if has_one else math.nan,
+                at_threshold=accuracy(Counts.of(in_most_splits, events), event_weight=risks.event_weight),
                 sensitivity_at_specificity=sensitivity_at_specificity(
-                    total, events, settings.specificity, settings.bootstraps, settings.seed
+                    risks.evidence[:, -1], events, settings.specificity, settings.bootstraps, settings.seed
                 ),
             )
         )
     pairs = itertools.combinations(range(len(subsets)), 2)
     return Combinations(
-        each, {pair: aucs.compare(*pair, widen=scoring.folds is not None) for pair in pairs}, totals
+        each, {pair: aucs.compare(*pair, widen=bool(scoring.splits)) for pair in pairs}, totals
     )
 
 
-def _aucs(scores: Sequence[Floats], risks: Risks, events: Booleans) -> Aucs:
-    # Scores leave the prior out. It falls as a fold's own events rise, which would drag a pooled AUC down.
-    return paired_aucs(np.array(scores), events, comparable_folds(risks.folds, events), _inflation(risks))
+def _at_each_sites_level(risks: Risks, events: Booleans) -> Floats:
+    """The probabilities once each site's mean is its event rate, so that telling the site earns nothing."""
+    probability = risks.probability
+    for site in [] if risks.sites is None else np.unique(risks.sites):
+        own = risks.sites == site
+        if has_both(events[own]):
+            weights = person_weights(events[own], risks.event_weight)
+            shift = fit_intercept(logit(probability[own]), events[own], weights)
+            probability[own] = posterior(probability[own], shift)
+        else:
+            probability[own] = events[own]
+    return probability
 
 
-def _inflation(risks: Risks) -> float:
-    return family_inflation(risks.families) * (1 if risks.folds is None else CROSS_VALIDATION_INFLATION)
+def _auc_of_those_with_results(risks: Risks, events: Booleans) -> Estimate:
+    people = np.asarray(risks.has_results.all(axis=1))
+    theirs = risks.take(people)
+    return Ranking.of(theirs, events[people]).aucs([theirs.scores[-1]]).estimate(0, not risks.in_sample)
 
 
 def _risk_groups(risks: Risks, events: Booleans) -> list[RiskGroup]:

@@ -1,4 +1,4 @@
-"""CandidatePredictor predictors, and what a set of people shows about each."""
+"""Candidate predictors, and what a set of people shows about each."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armsclf.arrays import Booleans, Floats, Integers
-from armsclf.odds.model import RULES, Predictor, Rule
+from armsclf.odds.predictors import RULES, Predictor, Rule
 from armsclf.settings.risk import OddsSettings
 from armsclf.stats.roc import Roc, has_both, roc_curve
 from armsclf.stats.survival import FollowUp
@@ -24,7 +24,7 @@ class Cutoff:
 
 @dataclass(frozen=True, eq=False)
 class CandidatePredictor:
-    """One number for each person, NaN where missing. Text is coded 0 or 1, and `levels` spells both codes.
+    """One number for each person, NaN where missing. Text is coded from 0, and `levels` spells each code.
 
     A `cutoff` replaces Youden's. `published` holds LR+ and LR− for that cut-off, which replace the sample's.
     """
@@ -32,25 +32,44 @@ class CandidatePredictor:
     name: str
     stage: str
     values: Floats
-    levels: tuple[tuple[str, ...], tuple[str, ...]] | None = None
+    levels: tuple[tuple[str, ...], ...] = ()
     cutoff: Cutoff | None = None
     published: tuple[float, float] | None = None
+
+    @property
+    def is_ordered(self) -> bool:
+        return len(self.levels) <= 2
+
+    def indicators(self, values: Floats) -> Floats:
+        """A column for each of the `levels`, with NaN where the value is missing."""
+        return np.where(np.isnan(values)[:, None], np.nan, values[:, None] == np.arange(len(self.levels)))
+
+    @property
+    def extent(self) -> dict[str, tuple[float, float]]:
+        """What a saved model keeps of the numbers, so that it can tell another unit or coding."""
+        values = np.unique(self.values[~np.isnan(self.values)])
+        return {"codes" if len(values) == 2 else "seen": (values[0], values[-1])} if len(values) else {}
 
 
 @dataclass(frozen=True, eq=False)
 class RiskSample:
     """People with known outcomes. Stages come in the order of their first candidates.
 
-    People with the same number in `families` are never split between training and testing.
+    People with the same number in `families` are never split between training and testing. With `sites`,
+    people are compared only within their site.
     """
 
     candidates: tuple[CandidatePredictor, ...]
     events: Booleans
     families: Integers | None = None
     follow_up: FollowUp | None = None
+    sites: Integers | None = None
 
     @property
     def risk(self) -> float:
+        """Where one outcome is lacking, as a training set's may be, half a person stands in for it."""
+        if not has_both(self.events):
+            return (int(self.events.sum()) + 0.5) / (len(self.events) + 1)
         return self.follow_up.risk(self.events) if self.follow_up else float(self.events.mean())
 
     @property
@@ -61,12 +80,19 @@ class RiskSample:
     def stages(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(candidate.stage for candidate in self.candidates))
 
+    @property
+    def has_results(self) -> Booleans:
+        """Whether each person has any result in each stage."""
+        found = {stage: np.zeros(len(self.events), dtype=bool) for stage in self.stages}
+        for candidate in self.candidates:
+            found[candidate.stage] |= ~np.isnan(candidate.values)
+        return np.array(list(found.values()), dtype=bool).reshape(len(found), len(self.events)).T
+
     def take(self, people: Booleans) -> "RiskSample":
         candidates = tuple(replace(one, values=one.values[people]) for one in self.candidates)
-        families = None if self.families is None else self.families[people]
-        return RiskSample(
-            candidates, self.events[people], families, self.follow_up and self.follow_up.take(people)
-        )
+        families, sites = (None if part is None else part[people] for part in (self.families, self.sites))
+        follow_up = self.follow_up and self.follow_up.take(people)
+        return RiskSample(candidates, self.events[people], families, follow_up, sites)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +129,8 @@ class Finding:
                 "positive": candidate.levels[one_is_positive],
                 "negative": candidate.levels[1 - one_is_positive],
             }
-        elif self.roc:
-            values = self.roc.values
-            definition["codes" if len(values) == 2 else "seen"] = (values.min(), values.max())
+        else:
+            definition |= candidate.extent
         ratios = dict(zip(("lr_positive", "lr_negative"), self.ratios, strict=True))
         return Predictor.model_validate(
             {"name": candidate.name, "published": candidate.published is not None, **definition, **ratios}
@@ -118,7 +143,7 @@ def examine(candidate: CandidatePredictor, events: Booleans, settings: OddsSetti
     known = ~np.isnan(candidate.values)
     values, events = candidate.values[known], events[known]
     roc, p_value, cutoff = None, math.nan, candidate.cutoff
-    if has_both(events):
+    if has_both(events) and candidate.is_ordered:
         roc = roc_curve(values, events)
         p_value = roc.delong_p if as_published else roc.mann_whitney_p
         cutoff = cutoff or _youden_cutoff(roc, as_published)

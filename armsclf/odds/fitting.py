@@ -2,89 +2,82 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import expit, logit
+from scipy.special import logit
 
-from armsclf.arrays import Booleans, Floats, Integers
+from armsclf.arrays import Floats
 from armsclf.odds.bayes import DECIMALS, LARGEST_LOG_ODDS, posterior
-from armsclf.odds.candidates import Finding, RiskSample, examine
-from armsclf.odds.folds import deal_folds
+from armsclf.odds.candidates import RiskSample
+from armsclf.odds.cutoffs import CutoffRatios
+from armsclf.odds.graded import GradedRatios
 from armsclf.odds.imaging import ImagingRatio, fit_imaging_ratio, share_not_repeated
-from armsclf.odds.model import RiskModel, Stage
+from armsclf.odds.model import RiskModel
 from armsclf.settings.risk import OddsSettings
-from armsclf.stats.roc import roc_curve
-
-INNER_FOLDS = 5
-# The SD of the normal prior that ties a stage's factor to the common one. Few people cannot fit each alone.
-FACTOR_SPREAD = 0.15
-
-
-@dataclass(frozen=True, eq=False)
-class StageSums:
-    """Summed log ratios (n, stages): those to be shrunk, and the published ones that are not."""
-
-    estimated: Floats
-    fixed: Floats
-
-    def shrunk(self, factors: Floats, stages: Sequence[int]) -> Floats:
-        return self.estimated[:, stages] * factors + self.fixed[:, stages]
-
-    def total(self, factors: Floats, stages: Sequence[int]) -> Floats:
-        return np.asarray(np.round(self.shrunk(factors, stages).sum(axis=1), DECIMALS))
+from armsclf.stats.roc import has_both, roc_curve
 
 
 @dataclass(frozen=True, eq=False)
 class OddsFit:
-    """What one training set gives. `held_out` is None where nothing is to be shrunk."""
+    """What one training set gives. Stages go by their positions, and imaging is the last.
+
+    People's log ratios are their `terms` (n, terms) times the `weights` (terms, stages) of some stages.
+    The training people's `scans` have a row for each split.
+    """
 
     settings: OddsSettings
     training: RiskSample
-    findings: tuple[Finding, ...]
+    clinical: CutoffRatios | GradedRatios
     scans: Floats | None
     imaging: ImagingRatio | None
-    own_sums: StageSums
-    held_out: StageSums | None
+    _weights: dict[tuple[int, ...], Floats] = field(default_factory=dict)
 
     @cached_property
     def prior(self) -> float:
         return self.settings.prior or self.training.risk
 
-    @property
+    @cached_property
     def all_stages(self) -> range:
-        return range(self.own_sums.fixed.shape[1])
+        return range(len(self.training.stages) + bool(self.imaging))
 
-    def sums(self, sample: RiskSample, scans: Floats | None) -> StageSums:
-        return _with_scans(_sum_by_stage(self.findings, sample), self.imaging, scans)
+    @cached_property
+    def own_terms(self) -> Floats:
+        return self.terms(self.training, self.scans)
 
-    def factors(self, stages: Sequence[int]) -> Floats:
-        """Each stage's shrinkage given the stages before it, drawn towards one factor fitted to them all.
+    def terms(self, sample: RiskSample, scans: Floats | None) -> Floats:
+        clinical = self.clinical.terms(sample)
+        if self.imaging is None or scans is None:
+            return clinical
+        log_ratios = self.imaging.log_ratios(np.atleast_2d(scans)).mean(axis=0)
+        return np.column_stack([clinical, np.nan_to_num(log_ratios)])
 
-        The imaging ratio is cautious already, and loses only what it repeats of the other stages.
-        """
-        factors = np.ones(len(stages))
-        if self.held_out is None:
-            return factors
-        clinical = [stage for stage in stages if stage < len(self.training.stages)]
-        estimated, fixed = self.held_out.estimated[:, clinical], self.held_out.fixed[:, clinical]
-        events = self.training.events
-        # The sample's own rate, whatever the prior: a ratio must not make up for a different prevalence.
-        log_odds = np.full(len(events), logit(events.mean()))
-        common = fit_shrinkage(estimated.sum(axis=1), events, log_odds + fixed.sum(axis=1))
-        for position, sums in enumerate(estimated.T):
-            log_odds += fixed[:, position]
-            factors[position] = fit_shrinkage(sums, events, log_odds, common, 1 / FACTOR_SPREAD**2)
-            log_odds += factors[position] * sums
-        if self.imaging and self.scans is not None and 0 < len(clinical) < len(stages):
-            factors[-1] = share_not_repeated(self.imaging.log_ratios(self.scans), log_odds, events)
-        return factors
+    def weights(self, stages: Sequence[int]) -> Floats:
+        """Those of a model that has these stages alone."""
+        clinical = tuple(stage for stage in stages if not self.imaging or stage != self.all_stages[-1])
+        if clinical not in self._weights:
+            self._weights[clinical] = self.clinical.weights(list(clinical))
+        weights = np.pad(self._weights[clinical], [(0, bool(self.imaging)), (0, len(stages) - len(clinical))])
+        if len(clinical) < len(stages):
+            weights[-1, -1] = self._imaging_factor(self._weights[clinical].sum(axis=1))
+        return weights
 
-    def threshold(self, factors: Floats, stages: Sequence[int]) -> float:
+    def _imaging_factor(self, clinical_weights: Floats) -> float:
+        """The imaging ratio is cautious already, and loses only what it repeats of the other stages."""
+        if self.settings.method == "paper" or self.imaging is None or self.scans is None:
+            return 1.0
+        terms = self.own_terms[:, :-1] if self.clinical.held_out is None else self.clinical.held_out
+        return share_not_repeated(
+            self.imaging.log_ratios(self.scans), terms @ clinical_weights, self.training.events
+        )
+
+    def threshold(self, weights: Floats) -> float:
         """The summed log ratio with the best Youden index in training. Infinite if none beats chance."""
-        best = roc_curve(self.own_sums.total(factors, stages), self.training.events, True).youden()[-1]
+        if not has_both(self.training.events):
+            return math.inf
+        totals = np.round(self.own_terms @ weights.sum(axis=1), DECIMALS)
+        best = roc_curve(totals, self.training.events, True).youden()[-1]
         if not abs(best.midpoint) < LARGEST_LOG_ODDS / 2:
             return best.midpoint
         # Halfway between the two probabilities, as on an ROC curve of the probabilities.
@@ -92,79 +85,25 @@ class OddsFit:
         return float(logit(neighbours.mean()) - logit(self.prior))
 
     def model(self) -> RiskModel:
-        factors = self.factors(self.all_stages)
-        stages = []
-        for name, factor in zip(self.training.stages, factors, strict=False):
-            chosen = (
-                one.as_predictor() for one in self.findings if one.selected and one.candidate.stage == name
-            )
-            stages.append(Stage(name=name, shrinkage=factor, predictors=tuple(filter(None, chosen))))
-        threshold = self.threshold(factors, self.all_stages)
+        weights = self.weights(self.all_stages)
+        threshold = self.threshold(weights)
         return RiskModel(
             prior=self.prior,
             low_risk=self.settings.low_risk,
             high_risk=self.settings.high_risk,
             threshold_ratio=math.exp(threshold) if abs(threshold) < LARGEST_LOG_ODDS else None,
-            stages=tuple(stages),
-            imaging=self.imaging and self.imaging.model_copy(update={"shrinkage": float(factors[-1])}),
+            stages=self.clinical.stages(),
+            imaging=self.imaging and self.imaging.model_copy(update={"shrinkage": float(weights[-1, -1])}),
         )
 
 
 def fit_odds(sample: RiskSample, settings: OddsSettings, scans: Floats | None = None) -> OddsFit:
-    """Fit on these people alone. `scans` are their held-out decision values, NaN without a scan."""
-    findings = _examine_all(sample, settings)
-    imaging = None if scans is None else fit_imaging_ratio(scans, sample.events, settings.imaging_ratio)
-    own_sums = _with_scans(_sum_by_stage(findings, sample), imaging, scans)
-    held_out = None if settings.method == "paper" else _held_out_sums(sample, settings)
-    return OddsFit(settings, sample, findings, scans, imaging, own_sums, held_out)
+    """Fit on these people alone.
 
-
-def fit_shrinkage(
-    sums: Floats, events: Booleans, log_odds: Floats, centre: float = 0, pull: float = 0
-) -> float:
-    """The factor in [0, 1] with the least log loss of `log_odds + factor × sums`, pulled towards `centre`."""
-
-    def gradient(factor: float) -> float:
-        return float(sums @ (expit(log_odds + factor * sums) - events)) + pull * (factor - centre)
-
-    if gradient(0) >= 0:
-        return 0.0
-    return 1.0 if gradient(1) <= 0 else round(float(brentq(gradient, 0, 1)), DECIMALS)
-
-
-def inner_folds(sample: RiskSample, seed: int) -> Integers:
-    return deal_folds(sample.events, INNER_FOLDS, seed, sample.families)
-
-
-def _examine_all(sample: RiskSample, settings: OddsSettings) -> tuple[Finding, ...]:
-    return tuple(examine(candidate, sample.events, settings) for candidate in sample.candidates)
-
-
-def _sum_by_stage(findings: Sequence[Finding], sample: RiskSample) -> StageSums:
-    stages = sample.stages
-    sums = StageSums(*np.zeros((2, len(sample.events), len(stages))))
-    for finding, candidate in zip(findings, sample.candidates, strict=True):
-        if finding.selected:
-            part = sums.fixed if candidate.published else sums.estimated
-            part[:, stages.index(candidate.stage)] += finding.log_ratios(candidate.values)
-    return sums
-
-
-def _with_scans(sums: StageSums, imaging: ImagingRatio | None, scans: Floats | None) -> StageSums:
-    if imaging is None or scans is None:
-        return sums
-    return StageSums(
-        np.column_stack([sums.estimated, np.nan_to_num(imaging.log_ratios(scans))]),
-        np.column_stack([sums.fixed, np.zeros(len(scans))]),
-    )
-
-
-def _held_out_sums(sample: RiskSample, settings: OddsSettings) -> StageSums:
-    """Everyone's sums, from screening, cut-offs and ratios that never saw them."""
-    sums = StageSums(*np.zeros((2, len(sample.events), len(sample.stages))))
-    folds = inner_folds(sample, settings.seed)
-    for fold in np.unique(folds):
-        tested = folds == fold
-        part = _sum_by_stage(_examine_all(sample.take(~tested), settings), sample.take(tested))
-        sums.estimated[tested], sums.fixed[tested] = part.estimated, part.fixed
-    return sums
+    `scans` are their held-out decision values, NaN without a scan, and may have a row for each split.
+    """
+    method = GradedRatios if settings.method == "graded" else CutoffRatios
+    imaging = None
+    if scans is not None:
+        imaging = fit_imaging_ratio(scans, sample.events, settings.imaging_ratio, sample.sites)
+    return OddsFit(settings, sample, method.fit(sample, settings), scans, imaging)

@@ -7,26 +7,41 @@ from numpy.typing import NDArray
 
 from armsclf.arrays import Booleans, Floats, Integers
 from armsclf.odds.bayes import DECIMALS, posterior
+from armsclf.stats.estimates import family_inflation
 
 RISK_GROUPS = ("low", "intermediate", "high")
+# Held-out errors are correlated, since everyone trains the models that test the others. Variances that
+# ignore this claim an effect in null cohorts more than twice as often as they should.
+CROSS_VALIDATION_INFLATION = 2
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Each split's folds (splits, n), and log ratios (splits, n, stages) from the fits without them."""
+
+    folds: Integers
+    log_ratios: Floats
+    is_blind: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Risks:
     """Each person's prior (n,) and log likelihood ratio at each stage (n, stages).
 
-    `folds` is given if each fold's risks come from a model fitted without it. Risks with neither
-    `folds` nor `in_sample` are those of new people. Relatives share a number in `families`.
-    In an assessment, each person with the event counts `event_weight` times.
+    Cross-validated risks are the means of those in `held_out`. Risks that are neither that nor `in_sample`
+    are those of new people. Relatives share a number in `families`. In an assessment, people are compared
+    within `sites`, and each person with the event counts `event_weight` times.
     """
 
     stages: tuple[str, ...]
     prior: Floats
     log_ratios: Floats
+    has_results: Booleans
     low_risk: float = 0.1
     high_risk: float = 0.9
-    folds: Integers | None = None
+    held_out: HeldOut | None = None
     families: Integers | None = None
+    sites: Integers | None = None
     in_sample: bool = False
     event_weight: float = 1
 
@@ -34,6 +49,16 @@ class Risks:
     def evidence(self) -> Floats:
         """The log of the product of the ratios so far, after each stage."""
         return np.round(self.log_ratios.cumsum(axis=1), DECIMALS)
+
+    @property
+    def scores(self) -> Floats:
+        """The `evidence` in each split, of shape (stages, splits, n)."""
+        log_ratios = self.held_out.log_ratios if self.held_out else self.log_ratios[None]
+        return np.round(log_ratios.cumsum(axis=2), DECIMALS).transpose(2, 0, 1)
+
+    @property
+    def inflation(self) -> float:
+        return family_inflation(self.families) * (CROSS_VALIDATION_INFLATION if self.held_out else 1)
 
     @property
     def by_stage(self) -> Floats:
@@ -60,13 +85,27 @@ class Risks:
 
     def staged(self) -> "Risks":
         """The risks if testing stops as soon as a probability is low or high."""
-        return replace(self, log_ratios=np.where(self.tested, self.log_ratios, 0.0))
+        return self._only(self.tested)
 
     def without_last_stage(self) -> "Risks":
-        return replace(self, log_ratios=np.column_stack([self.log_ratios[:, :-1], np.zeros(len(self.prior))]))
+        return self._only(np.arange(len(self.stages)) < len(self.stages) - 1)
+
+    def _only(self, counted: Booleans) -> "Risks":
+        held_out = self.held_out and replace(self.held_out, log_ratios=self.held_out.log_ratios * counted)
+        return replace(self, log_ratios=self.log_ratios * counted, held_out=held_out)
 
     def take(self, people: Booleans) -> "Risks":
-        folds, families = (None if part is None else part[people] for part in (self.folds, self.families))
+        families, sites = (None if part is None else part[people] for part in (self.families, self.sites))
+        if held_out := self.held_out:
+            held_out = replace(
+                held_out, folds=held_out.folds[:, people], log_ratios=held_out.log_ratios[:, people]
+            )
         return replace(
-            self, prior=self.prior[people], log_ratios=self.log_ratios[people], folds=folds, families=families
+            self,
+            prior=self.prior[people],
+            log_ratios=self.log_ratios[people],
+            has_results=self.has_results[people],
+            held_out=held_out,
+            families=families,
+            sites=sites,
         )

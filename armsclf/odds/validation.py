@@ -2,118 +2,138 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from armsclf.arrays import Booleans, Floats, Integers
-from armsclf.errors import InputError
 from armsclf.odds.candidates import RiskSample
-from armsclf.odds.fitting import OddsFit, StageSums, fit_odds
-from armsclf.odds.folds import Splits, deal_folds
+from armsclf.odds.fitting import OddsFit, fit_odds
+from armsclf.odds.folds import Split, deal_splits
 from armsclf.odds.imaging import IMAGING_STAGE, Scans
-from armsclf.odds.staging import Risks
+from armsclf.odds.staging import HeldOut, Risks
 from armsclf.settings.risk import OddsSettings
 
 
 @dataclass(frozen=True, eq=False)
 class _Scored:
-    """The people whom one fit scores, and their sums."""
+    """The people whom one fit scores in one split, and their terms."""
 
+    split: int
     people: Booleans
     fit: OddsFit
-    sums: StageSums
+    terms: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Scoring:
-    """Everyone's sums: each from a fit without their fold or, if `folds` is None, from the fit on all."""
+    """Everyone's terms: from the fits without their folds or, without `splits`, from the fit on all."""
 
-    stages: tuple[str, ...]
     sample: RiskSample
-    folds: Integers | None
+    scanned: Booleans | None
+    splits: Sequence[Split]
     parts: tuple[_Scored, ...]
 
     @property
     def events(self) -> Booleans:
         return self.sample.events
 
+    @cached_property
+    def stages(self) -> tuple[str, ...]:
+        return self.sample.stages if self.scanned is None else (*self.sample.stages, IMAGING_STAGE)
+
+    @cached_property
+    def _has_results(self) -> Booleans:
+        clinical = self.sample.has_results
+        return clinical if self.scanned is None else np.column_stack([clinical, self.scanned])
+
     def risks(self, stages: Sequence[int] | None = None) -> Risks:
-        """The risks from these stages alone, with their own shrinkage. Default: all."""
+        """The risks from a model of these stages alone. Default: all."""
         stages = range(len(self.stages)) if stages is None else stages
-        prior, log_ratios = np.empty(len(self.events)), np.empty((len(self.events), len(stages)))
+        prior = np.empty((len(self.splits) or 1, len(self.events)))
+        log_ratios = np.empty((*prior.shape, len(stages)))
         for part in self.parts:
-            prior[part.people] = part.fit.prior
-            log_ratios[part.people] = part.sums.shrunk(part.fit.factors(stages), stages)
-        settings = self.parts[0].fit.settings
-        names = tuple(self.stages[stage] for stage in stages)
-        bounds = settings.low_risk, settings.high_risk
-        return Risks(
-            names,
-            prior,
-            log_ratios,
-            *bounds,
-            self.folds,
-            self.sample.families,
-            in_sample=self.folds is None,
-            event_weight=self.sample.event_weight,
+            prior[part.split, part.people] = part.fit.prior
+            log_ratios[part.split, part.people] = part.terms @ part.fit.weights(stages)
+        names, settings = tuple(self.stages[stage] for stage in stages), self.parts[0].fit.settings
+        return mean_risks(
+            names, prior, log_ratios, self._has_results[:, stages], self.sample, settings, self.splits
         )
 
     def thresholds(self, stages: Sequence[int]) -> Floats:
-        """For each person, the summed log ratio above which their own fit calls them positive."""
-        thresholds = np.empty(len(self.events))
+        """For each split and person, the summed log ratio above which their fit calls them positive."""
+        thresholds = np.empty((len(self.splits) or 1, len(self.events)))
         for part in self.parts:
-            thresholds[part.people] = part.fit.threshold(part.fit.factors(stages), stages)
+            thresholds[part.split, part.people] = part.fit.threshold(part.fit.weights(stages))
         return thresholds
 
     def selection_rates(self) -> Floats:
         """The share of fits that selected each candidate."""
-        return np.asarray(
-            np.mean([[one.selected for one in part.fit.findings] for part in self.parts], axis=0)
-        )
+        return np.asarray(np.mean([part.fit.clinical.selected for part in self.parts], axis=0))
 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
     fit: OddsFit
-    splits: Splits
     held_out: Scoring
     apparent: Scoring
 
     @property
+    def splits(self) -> Sequence[Split]:
+        return self.held_out.splits
+
+    @property
     def folds(self) -> Integers:
-        return self.splits.folds
+        """Those of the first split."""
+        return self.splits[0].folds
 
 
 def cross_validate_odds(
-    sample: RiskSample, settings: OddsSettings, scans: Scans | None = None, folds: Integers | None = None
+    sample: RiskSample, settings: OddsSettings, scans: Sequence[Scans] = (), folds: Integers | None = None
 ) -> Validation:
-    """Fit on everyone, and again without each fold. With `scans`, the folds are the SVM's own."""
-    events, stages = sample.events, (*sample.stages, *([IMAGING_STAGE] if scans else []))
-    if folds is None:
-        n_folds, dealt = (len(scans.calibration), scans.folds) if scans else (settings.folds, None)
-        folds = deal_folds(events, n_folds, settings.seed, sample.families, dealt)
-    splits = Splits.around(folds, events, settings.folds, settings.seed) if scans else Splits(folds, folds)
-    _check_folds(splits.folds, events)
+    """Fit on everyone, and again without each fold. With `scans`, one for each split, folds are the SVM's.
+
+    A split's folds see only that split's decision values. Values averaged over the splits would come from
+    SVMs that were trained on the very people held out.
+    """
+    splits = deal_splits(sample, settings, scans, folds)
     parts = []
-    for fold, training, tested in splits:
-        fit = fit_odds(sample.take(training), settings, scans.calibration[fold, training] if scans else None)
-        parts.append(
-            _Scored(tested, fit, fit.sums(sample.take(tested), scans.values[tested] if scans else None))
-        )
-    final = fit_odds(sample, settings, scans.values if scans else None)
-    in_sample = _Scored(np.ones(len(events), dtype=bool), final, final.own_sums)
+    for index, split in enumerate(splits):
+        for training, tested, values in split:
+            fit = fit_odds(sample.take(training), settings, None if values is None else values[training])
+            terms = fit.terms(sample.take(tested), None if values is None else values[tested])
+            parts.append(_Scored(index, tested, fit, terms))
+    final = fit_odds(sample, settings, np.array([one.values for one in scans]) if scans else None)
+    in_sample = _Scored(0, np.ones(len(sample.events), dtype=bool), final, final.own_terms)
+    scanned = ~np.isnan(scans[0].values) if scans else None
     return Validation(
-        final,
-        splits,
-        Scoring(stages, sample, splits.folds, tuple(parts)),
-        Scoring(stages, sample, None, (in_sample,)),
+        final, Scoring(sample, scanned, splits, tuple(parts)), Scoring(sample, scanned, (), (in_sample,))
     )
 
 
-def _check_folds(folds: Integers, events: Booleans) -> None:
-    for side, name in ((events, "with"), (~events, "without")):
-        if side.sum() - np.bincount(folds[side], minlength=1).max() < 2:
-            raise InputError(
-                f"Once a fold is held out, fewer than 2 people {name} the event are left to learn from. "
-                "Add people, or use more folds, or folds that do not gather them in one site or family."
-            )
+def mean_risks(
+    stages: tuple[str, ...],
+    prior: Floats,
+    log_ratios: Floats,
+    has_results: Booleans,
+    sample: RiskSample,
+    settings: OddsSettings,
+    splits: Sequence[Split],
+) -> Risks:
+    """From priors (splits, n) and log ratios (splits, n, stages). Without `splits` they are in-sample."""
+    held_out = None
+    if splits:
+        held_out = HeldOut(np.array([split.folds for split in splits]), log_ratios, splits[0].is_blind)
+    return Risks(
+        stages,
+        prior.mean(axis=0),
+        log_ratios.mean(axis=0),
+        has_results,
+        settings.low_risk,
+        settings.high_risk,
+        held_out,
+        sample.families,
+        sample.sites,
+        in_sample=not splits,
+        event_weight=sample.event_weight,
+    )

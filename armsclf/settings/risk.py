@@ -9,6 +9,11 @@ from pydantic import BeforeValidator, Field, field_validator
 from armsclf.settings.base import Settings, Several
 from armsclf.settings.cohort import TableSettings
 
+ONE_ANALYSIS = (
+    "The folds of two analyses would leak into each other. Fuse their data in one analysis, with "
+    "`armsclf run --source`, and give that"
+)
+
 
 def _spell_boolean(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
@@ -29,6 +34,10 @@ class OutcomeSettings(Settings):
     session_label: str | None = Field(
         None, description="The session whose rows are used, if there are several."
     )
+    site: str | None = Field(
+        None,
+        description="Compare people within the sites of this column, or 'none'. With --imaging it is found.",
+    )
     follow_up: str | None = Field(None, description="The column of times to the event or the last contact.")
     horizon: float | None = Field(
         None, gt=0, description="Predict the event by this time, in the units of the follow-up column."
@@ -38,10 +47,13 @@ class OutcomeSettings(Settings):
 class OddsSettings(Settings):
     """Risk model"""
 
-    method: Literal["cautious", "paper"] = Field(
-        "cautious", description="Smoothed and shrunken ratios, or the 2016 procedure as published."
+    method: Literal["cautious", "graded", "paper"] = Field(
+        "cautious",
+        description="Cut-offs with shrunken ratios, ratios that follow each value, or the 2016 procedure.",
     )
-    screening: bool = Field(True, description="Keep only predictors whose AUC differs from 0.5.")
+    screening: bool = Field(
+        True, description="Keep only predictors whose AUC differs from 0.5. Graded keeps all."
+    )
     alpha: float = Field(0.05, gt=0, lt=1, description="The p-value below which screening keeps a predictor.")
     prior: float | None = Field(
         None, gt=0, lt=1, description="The probability before any test. Default: the sample's event rate."
@@ -72,6 +84,13 @@ class RiskFitSettings(OddsSettings, OutcomeSettings, TableSettings):
     imaging_classes: Several[str] = Field(
         (), description="The analysis's classes without and with the event, if it has more than two."
     )
+
+    @field_validator("imaging", mode="before")
+    @classmethod
+    def _refuse_several(cls, value: object) -> object:
+        if isinstance(value, list | tuple):
+            raise ValueError(f"it takes one folder. {ONE_ANALYSIS}")
+        return value
 
     @field_validator("stage", "ratios", mode="before")
     @classmethod

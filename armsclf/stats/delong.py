@@ -83,11 +83,13 @@ def paired_aucs(
     folds: Integers | None = None,
     inflation: float = 1,
     by_comparisons: bool = False,
+    times_each: int = 1,
 ) -> Aucs:
     """The AUC of each row of `scores`, where higher means the event, among people who have every score.
 
     With `folds`, people are compared only within their fold, and the folds' AUCs are averaged: equally or
-    `by_comparisons`, the product of their two outcomes' counts.
+    `by_comparisons`, the product of their two outcomes' counts. The same people may be listed `times_each`,
+    once for each split, whose folds must then have numbers of their own.
     """
     rows, outcomes = np.atleast_2d(np.asarray(scores, dtype=float)), as_events(events)
     groups = np.zeros(len(outcomes), dtype=int) if folds is None else folds
@@ -109,10 +111,16 @@ def paired_aucs(
 
     weights /= weights[outcomes].sum()
     areas = np.round(placements[:, outcomes] @ weights[outcomes], 13)
+    influences = ((placements - areas[:, None]) * weights).reshape(len(rows), times_each, -1).sum(axis=1)
+    compared = (weights > 0).reshape(times_each, -1).any(axis=0)
+    had_event = outcomes[: len(outcomes) // times_each]
+    cases, others = compared & had_event, compared & ~had_event
     covariance = np.zeros((len(rows), len(rows)))
-    for side in (outcomes & (weights > 0), ~outcomes & (weights > 0)):
-        influence, n = (placements[:, side] - areas[:, None]) * weights[side], int(side.sum())
+    for side in (cases, others):
+        influence, n = influences[:, side], int(side.sum())
         covariance += influence @ influence.T * (n / (n - 1) if n > 1 else np.nan)
+    if times_each > 1:  # Over several splits, most people meet in some fold.
+        sizes = [(int(cases.sum()), int(others.sum()))]
     return Aucs(areas, inflation * covariance, sizes, inflation)
 
 

@@ -21,8 +21,9 @@ class RiskRun(Record):
 
 
 class RiskPerformance(Assessment, RiskRun):
-    """`imaging` is what the scan adds."""
+    """`imaging` is what the scan adds. `site` is where the sites were read from."""
 
+    site: str | None
     n_events: int
     kaplan_meier: float | None
     threshold: float | None
@@ -38,11 +39,16 @@ class Yardstick(Record):
     against_odds_model: Gain
 
 
-class ClassifierTest(Record):
-    """The SVM's own permutation test, and the columns whose link with the classes it allowed for."""
+class ClassifierSummary(Record):
+    """The SVM's own permutation test, and the columns whose link with the classes it allowed for.
+
+    `shared_predictors` are in a stage, and also among the features of its `sources`.
+    """
 
     p_value: float | None
     covariates: list[str]
+    sources: list[str]
+    shared_predictors: list[str]
 
 
 class RiskFitMetrics(RiskPerformance):
@@ -52,9 +58,10 @@ class RiskFitMetrics(RiskPerformance):
     apparent_auc: Estimate
     apparent: Assessment
     ridge: Yardstick
-    classifier: ClassifierTest | None
+    classifier: ClassifierSummary | None
     sensitivity_at_specificity: Estimate
     n_folds: int
+    n_splits: int
     families: bool
     n_candidates: int
     n_selected: int

@@ -9,11 +9,13 @@ from pydantic import ValidationError
 
 from armsclf.cohort import read_edited_json
 from armsclf.errors import InputError, did_you_mean
-from armsclf.odds import ImagingRatio, Outcome, Predictor, RiskModel, Stage
+from armsclf.odds import CategoryPredictor, CurvePredictor, ImagingRatio, Outcome, Predictor, RiskModel, Stage
+from armsclf.odds.predictors import KINDS
 from armsclf.store.migrations import upgraded
 
 MODEL_NAME = "model.json"
-_KEYS = {key for part in (RiskModel, Outcome, Stage, Predictor, ImagingRatio) for key in part.model_fields}
+_PARTS = (RiskModel, Outcome, Stage, Predictor, CurvePredictor, CategoryPredictor, ImagingRatio)
+_KEYS = {key for part in _PARTS for key in part.model_fields}
 _FIXED_COLUMNS = {
     *("participant_id", "prior", "probability", "risk_group", "staged_probability", "stopped_after"),
     *("apparent_probability", "outcome", "fold", "scanned", "scan_flags", "in_training"),
@@ -56,7 +58,7 @@ def _complaint(found: Any, typed: Any) -> str:
         if isinstance(step, int) and isinstance(typed, list) and step < len(typed):
             typed = typed[step]
             place += f" '{typed['name']}'" if isinstance(typed, dict) and "name" in typed else f" {step + 1}"
-        elif isinstance(typed, dict):
+        elif isinstance(typed, dict) and (step in typed or step not in KINDS):
             typed = typed.get(step)
             place += f", {step}"
     if found["type"] == "extra_forbidden":

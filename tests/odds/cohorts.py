@@ -47,3 +47,12 @@ def scan_beside_findings(seed, n, repeats):
     values = total + 0.5 * noise if repeats else noise + 1.5 * sample.events
     folds = deal_folds(sample.events, 5, seed)
     return sample, Scans(values, folds, np.where(folds == np.arange(5)[:, None], np.nan, values))
+
+
+def blind_scans(seed, values, n_splits, jitter=0.0):
+    """Five folds dealt at random in each split, whose classifier adds noise of its own to `values`."""
+    random, scans = np.random.default_rng([seed, 3]), []
+    for _ in range(n_splits):
+        own = values + jitter * random.normal(size=len(values))
+        scans.append(Scans(own, random.permutation(len(values)) % 5, np.tile(own, (5, 1)), is_blind=True))
+    return scans

@@ -12,7 +12,7 @@ from armsclf.odds import ridge
 from armsclf.settings.risk import OddsSettings
 from tests.odds.cohorts import scan_beside_findings, simulate_sample, simulate_scans
 
-DEFAULT, PAPER = OddsSettings(), OddsSettings(method="paper")
+DEFAULT, PAPER, GRADED = OddsSettings(), OddsSettings(method="paper"), OddsSettings(method="graded")
 TYPED = odds.RiskModel(
     prior=0.2,
     stages=[
@@ -31,7 +31,8 @@ TYPED = odds.RiskModel(
 
 
 def held_out(sample, chosen=DEFAULT, scans=None):
-    return odds.assess(odds.cross_validate_odds(sample, chosen, scans).held_out.risks(), sample.events)
+    validation = odds.cross_validate_odds(sample, chosen, [scans] if scans else ())
+    return odds.assess(validation.held_out.risks(), sample.events)
 
 
 def changed(sample, change):
@@ -52,7 +53,7 @@ def test_a_useless_scan_costs_little_and_a_real_one_pays(effect, least, most):
     for seed in range(150):
         sample = simulate_sample(seed, n_candidates=0)
         risks = odds.cross_validate_odds(
-            sample, PAPER, simulate_scans(seed, sample.events, effect)
+            sample, PAPER, [simulate_scans(seed, sample.events, effect)]
         ).held_out.risks()
         before, after = (odds.log_losses(p, sample.events).mean() for p in (risks.prior, risks.probability))
         changes.append(after - before)
@@ -72,7 +73,7 @@ def test_correlated_predictors_are_better_calibrated_than_by_the_paper():
     assert cautious.log_loss < cautious.prior_log_loss < published.log_loss
 
 
-@pytest.mark.parametrize("chosen", [DEFAULT, PAPER, OddsSettings(imaging_ratio="binary")])
+@pytest.mark.parametrize("chosen", [DEFAULT, PAPER, GRADED, OddsSettings(imaging_ratio="binary")])
 def test_a_folds_outcomes_reach_none_of_its_own_risks_or_thresholds(chosen):
     sample = simulate_sample(1, n=60, n_events=25, n_candidates=6, n_real=4)
     folds = odds.deal_folds(sample.events, 5, 0)
@@ -81,9 +82,9 @@ def test_a_folds_outcomes_reach_none_of_its_own_risks_or_thresholds(chosen):
 
     def scored(events):
         other = replace(sample, events=events)
-        scoring = odds.cross_validate_odds(other, chosen, scans).held_out
-        yardstick = odds.ridge_risks(other, chosen, odds.Splits(folds, folds), scans).probability
-        return np.column_stack([scoring.risks().by_stage, scoring.thresholds(range(4)), yardstick])
+        scoring = odds.cross_validate_odds(other, chosen, [scans]).held_out
+        yardstick = odds.ridge_risks(other, chosen, scoring.splits).probability
+        return np.column_stack([scoring.risks().by_stage, scoring.thresholds(range(4))[0], yardstick])
 
     before, after = scored(sample.events), scored(sample.events ^ (folds == 0))
     np.testing.assert_array_equal(before[folds == 0], after[folds == 0])
@@ -91,14 +92,14 @@ def test_a_folds_outcomes_reach_none_of_its_own_risks_or_thresholds(chosen):
     assert not np.allclose(before[folds != 0], after[folds != 0])
 
 
-@settings(max_examples=8)
-@given(st.integers(0, 1000), st.sampled_from([DEFAULT, PAPER]))
+@settings(max_examples=12)
+@given(st.integers(0, 1000), st.sampled_from([DEFAULT, PAPER, GRADED]))
 def test_the_saved_model_gives_the_apparent_risks(seed, chosen):
     random = np.random.default_rng(seed)
     sample = simulate_sample(seed, n_candidates=6, n_real=4, effect=1.5)
     sample = changed(sample, lambda values: np.where(random.random(40) < 0.2, np.nan, values.round(1)))
     scans = simulate_scans(seed, sample.events, 2)
-    validation = odds.cross_validate_odds(sample, chosen, scans)
+    validation = odds.cross_validate_odds(sample, chosen, [scans])
     model = odds.RiskModel.model_validate_json(validation.fit.model().model_dump_json())
     prediction = model.predict(
         pd.DataFrame({one.name: one.values for one in sample.candidates}), scans.values
@@ -106,19 +107,21 @@ def test_the_saved_model_gives_the_apparent_risks(seed, chosen):
     np.testing.assert_allclose(prediction.risks.by_stage, validation.apparent.risks().by_stage, rtol=1e-9)
 
 
-def test_units_and_signs_of_predictors_do_not_matter():
+@pytest.mark.parametrize("chosen", [DEFAULT, GRADED])
+def test_units_and_signs_of_predictors_do_not_matter(chosen):
     sample = simulate_sample(2, n_candidates=6, n_real=4)
     first, second = (
-        odds.cross_validate_odds(one, DEFAULT).held_out.risks().probability
+        odds.cross_validate_odds(one, chosen).held_out.risks().probability
         for one in (sample, changed(sample, lambda values: 7 - 1000 * values))
     )
     np.testing.assert_allclose(first, second)
 
 
-def test_published_ratios_are_neither_screened_nor_shrunk():
+@pytest.mark.parametrize("chosen", [DEFAULT, GRADED])
+def test_published_ratios_are_neither_screened_nor_shrunk(chosen):
     sample = simulate_sample(0, n_candidates=1)
     typed = replace(sample.candidates[0], cutoff=odds.Cutoff(">", 0), published=(3, 0.5))
-    risks = odds.cross_validate_odds(replace(sample, candidates=(typed,)), DEFAULT).held_out.risks()
+    risks = odds.cross_validate_odds(replace(sample, candidates=(typed,)), chosen).held_out.risks()
     np.testing.assert_allclose(np.exp(risks.evidence[:, 0]), np.where(typed.values > 0, 3, 0.5))
 
 
@@ -129,11 +132,15 @@ def test_another_prior_leaves_the_ratios_alone():
     assert own.stages == other.stages
 
 
-def test_constant_and_empty_predictors_are_never_selected():
+@pytest.mark.parametrize("method", ["cautious", "graded"])
+def test_constant_and_empty_predictors_are_never_selected(method):
     candidates = tuple(
         odds.CandidatePredictor(str(value), "a", np.full(40, value)) for value in (1.0, np.nan)
     )
-    sample, unscreened = odds.RiskSample(candidates, np.arange(40) < 10), OddsSettings(screening=False)
+    sample, unscreened = (
+        odds.RiskSample(candidates, np.arange(40) < 10),
+        OddsSettings(screening=False, method=method),
+    )
     validation = odds.cross_validate_odds(sample, unscreened)
     assert validation.fit.model().stages[0].predictors == ()
     assert (
@@ -167,7 +174,7 @@ def test_ridge_is_scikit_learns_on_standardised_columns(monkeypatch):
     expected = (
         LogisticRegression(C=0.1).fit(values[folds > 0], sample.events[folds > 0]).predict_proba(values)
     )
-    found = odds.ridge_risks(sample, DEFAULT, odds.Splits(folds, folds)).probability
+    found = odds.ridge_risks(sample, DEFAULT, [odds.Split(folds, folds)]).probability
     np.testing.assert_allclose(found[folds == 0], expected[folds == 0, 1], rtol=1e-6)
 
 
@@ -192,7 +199,7 @@ def test_a_scan_loses_only_what_it_repeats_of_the_findings(monkeypatch, repeats,
     sample, scans = scan_beside_findings(0, 1500, repeats)
     fit, shrunk = odds.fit_odds(sample, DEFAULT, scans.values), held_out(sample, scans=scans)
     assert least < fit.model().imaging.shrinkage <= most
-    assert list(fit.factors([3])) == [1]
+    assert fit.weights([3])[-1] == [1]
     assert odds.fit_odds(sample, PAPER, scans.values).model().imaging.shrinkage == 1
     monkeypatch.setattr("armsclf.odds.fitting.share_not_repeated", lambda *_: 1)
     assert held_out(sample, scans=scans).log_loss - shrunk.log_loss > saved
@@ -203,9 +210,9 @@ def test_a_leave_one_out_svm_does_not_sink_the_clinical_auc():
     finding = np.where(events, np.arange(60) % 10 < 8, np.arange(60) % 10 < 3).astype(float)
     sample = odds.RiskSample((odds.CandidatePredictor("x", "history", finding),), events)
     scans = simulate_scans(0, events, folds=np.arange(60))
-    validation = odds.cross_validate_odds(sample, DEFAULT, scans)
+    validation = odds.cross_validate_odds(sample, DEFAULT, [scans])
     assert odds.assess(validation.held_out.risks(), events).stages[0].auc.value == pytest.approx(0.75)
-    for person, training, tested in validation.splits:
+    for person, (training, tested, _) in enumerate(validation.splits[0]):
         assert np.flatnonzero(tested).tolist() == [person]
         assert not training[validation.folds == validation.folds[person]].any()
 

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from armsclf import InputError, odds
+from armsclf.stats.calibration import calibration_curve
 from armsclf.stats.estimates import proportion
 
 GROUP = st.lists(st.integers(-6, 6), min_size=2, max_size=25)
@@ -156,3 +157,14 @@ def test_a_gain_over_no_information_is_no_surer_than_the_auc_itself():
     auc, gain = aucs.estimate(0, widen=True), aucs.compare(0, 1, widen=True).difference
     assert [gain.low, gain.high] == pytest.approx([auc.low - 0.5, auc.high - 0.5])
     assert aucs.compare(0, 2, widen=True).p_value == 1
+
+
+@pytest.mark.parametrize("event_weight", [1, 0.5])
+def test_the_smooth_calibration_curve_finds_a_bent_truth(event_weight):
+    random = np.random.default_rng(0)
+    predicted = random.uniform(0.03, 0.97, 20_000)
+    events = random.random(20_000) < 0.1 + 0.8 * predicted**3
+    grid, observed = calibration_curve(predicted, events, event_weight)
+    truth = 0.1 + 0.8 * grid**3
+    np.testing.assert_allclose(observed, event_weight * truth / (event_weight * truth + 1 - truth), atol=0.04)
+    assert not len(calibration_curve(np.full(20_000, 0.3), events)[0])

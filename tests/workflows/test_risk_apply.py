@@ -14,6 +14,9 @@ TYPED = """{"format_version": 1, "prior": 0.2, "stages": [
     {"name": "drug_use", "positive": "Yes", "negative": "No", "sensitivity": 0.8, "specificity": 0.6}]},
   {"name": "clinical", "predictors": [
     {"name": "gaf", "rule": "<=", "cutoff": 50, "lr_positive": 3, "lr_negative": 0.5}]}]}"""
+GRADED = """{"prior": 0.2, "stages": [{"name": "clinical", "predictors": [
+  {"name": "drug_use", "categories": {"no": 0.2, "past": 1, "yes": 2}},
+  {"name": "gaf", "curve": [[40, 4], [60, 1], [70, 0.25]]}]}]}"""
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +49,15 @@ def test_new_people_with_outcomes_are_an_external_validation(fitted, tmp_path):
     assert "External AUC" in result.page
 
 
+def test_with_a_site_a_validation_compares_people_within_it(fitted, tmp_path):
+    rows = clinical_rows(seed=1).assign(site=np.arange(90) // 45)
+    result = apply(fitted.out, rows, tmp_path, outcome="transition", site="site")
+    halves = result.probabilities.groupby(rows["site"])
+    expected = np.mean([roc_auc_score(one["outcome"].astype(int), one["probability"]) for _, one in halves])
+    assert result.metrics["auc"] == pytest.approx(expected)
+    assert "External AUC within sites" in result.page
+
+
 def test_a_local_prior_scales_everyones_odds(fitted, tmp_path):
     own, local = (
         apply(fitted.out, clinical_rows(5), tmp_path, prior=p).probabilities["probability"]
@@ -60,6 +72,20 @@ def test_a_typed_model_works_on_partial_results(tmp_path):
     np.testing.assert_allclose(table["probability"], [1 / 3, 1 / 13, 1 / 5, 3 / 5])
     assert list(table["next_stage"]) == ["clinical", "", "history", ""]
     assert list(table["risk_group"]) == ["intermediate", "low", "intermediate", "intermediate"]
+
+
+def test_a_typed_curve_is_straight_between_its_points_and_flat_beyond_them(tmp_path):
+    rows = clinical_rows(4).assign(drug_use=["past", None, "Yes", "no"], gaf=[50, 20, 90, None])
+    table = apply(GRADED, rows, tmp_path).probabilities
+    np.testing.assert_allclose(table["probability"], [1 / 3, 1 / 2, 1 / 9, 1 / 21])
+
+
+def test_a_risk_is_not_settled_while_the_rest_of_its_stage_could_undo_it(tmp_path):
+    rows = clinical_rows(2).assign(drug_use=["no", "no"], gaf=[None, 60])
+    table = apply(GRADED, rows, tmp_path).probabilities
+    assert list(table["risk_group"]) == ["low", "low"]
+    assert list(table["next_stage"]) == ["clinical", ""]
+    assert list(apply(GRADED, rows, tmp_path, prior=0.1).probabilities["next_stage"]) == ["", ""]
 
 
 def test_absent_columns_and_other_units_are_pointed_out(fitted, tmp_path):
@@ -89,6 +115,10 @@ def test_another_coding_of_sex_is_refused(tmp_path):
         (TYPED.replace("0.5}", "0}"), None, ["lr_negative"]),
         (TYPED.replace("0.2,", "0,2,"), None, ["line 1"]),
         (TYPED.replace('"format_version": 1', '"format_version": 2'), None, ["newer armsclf"]),
+        (GRADED.replace("[60,", "[30,"), None, ["'gaf': a curve needs", "rising"]),
+        (GRADED.replace('"curve"', '"curv"'), None, ["'gaf'", "Did you mean 'curve'?"]),
+        (GRADED.replace('"past": 1', '"past": 0'), None, ["'drug_use', categories, past"]),
+        (GRADED, with_cell(clinical_rows(), 1, "drug_use", "often"), ["'often'", "past"]),
         (json.dumps([1]), None, ["not a risk model"]),
         (TYPED, with_cell(clinical_rows(), 1, "drug_use", "often"), ["'drug_use'", "'often'", "row 3"]),
         (TYPED, with_cell(clinical_rows(), 1, "gaf", "low"), ["'gaf'", "row 3"]),

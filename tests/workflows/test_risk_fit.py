@@ -175,3 +175,26 @@ def test_the_command_reproduces_the_reference_posteriors(real_data, tmp_path, na
     )
     assert list(found["participant_id"]) == list(expected["id"])
     np.testing.assert_allclose(found["apparent_probability"], expected["+".join(groups)], rtol=1e-8)
+
+
+def test_a_graded_model_gives_each_value_a_ratio_and_applies_as_it_was_fitted(tmp_path):
+    rows = with_cell(clinical_rows(), slice(0, 9), "gaf", None)
+    rows["drug_use"] = rows["drug_use"].where(rows.index % 4 > 0, "past")
+    own = {"cutoff": ["panss>=16", "sex=M"], "ratios": {"sex": [2, 0.5]}}
+    result = fit(rows, tmp_path, method="graded", **own)
+    sex, drug_use, panss, gaf = (one for stage in result.model.stages for one in stage.predictors)
+    assert sex.categories == pytest.approx({"F": 0.5, "M": 2})
+    assert drug_use.categories["no"] < drug_use.categories["past"] < drug_use.categories["yes"]
+    assert (panss.definition, panss.lr_negative < 1 < panss.lr_positive) == (">= 16", True)
+    assert result.predictors.set_index("predictor").loc["gaf", "log_lr_per_unit"] == gaf.slope < 0
+    applied = armsclf.risk_apply(result.out, tmp_path / "clinic.tsv", tmp_path / "new").probabilities
+    np.testing.assert_allclose(applied["probability"], result.probabilities["apparent_probability"])
+    assert applied["probability"].nunique() > 60
+    assert "Youden index" not in result.page
+
+
+def test_the_graded_method_points_out_a_stray_category_and_refuses_free_text(tmp_path):
+    result = fit(with_cell(clinical_rows(), 3, "drug_use", "yse"), tmp_path, method="graded")
+    assert "'yse'" in result.metrics["notes"][0]
+    with pytest.raises(armsclf.InputError, match="90 kinds of text"):
+        fit(clinical_rows().assign(sex=lambda rows: rows["participant_id"]), tmp_path, method="graded")

@@ -29,6 +29,10 @@ class RiskContent:
         return isinstance(self.metrics, RiskFitMetrics)
 
     @property
+    def is_graded_fit(self) -> bool:
+        return isinstance(self.metrics, RiskFitMetrics) and self.metrics.settings.method == "graded"
+
+    @property
     def is_same_people(self) -> bool:
         return isinstance(self.metrics, RiskApplyMetrics) and self.metrics.same_people
 
@@ -37,6 +41,19 @@ class RiskContent:
         """Only where there are `events`."""
         assert isinstance(self.metrics, RiskPerformance)
         return self.metrics
+
+    @property
+    def n_assessed(self) -> int:
+        return len(self.risks.prior)
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether someone has no result at all in some stage."""
+        return not self.risks.has_results.all()
+
+    @property
+    def auc_name(self) -> str:
+        return "AUC within sites" if self.performance.within_sites else "AUC"
 
     @property
     def kind_of_estimate(self) -> str:

@@ -6,12 +6,14 @@ from itertools import cycle, islice
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from armsclf.arrays import Booleans
-from armsclf.odds import Combinations, comparable_folds, mean_roc, roc_curve
+from armsclf.odds import Combinations, CurvePredictor, Ranking, roc_curve
+from armsclf.report.calibration_figure import draw_calibration
 from armsclf.report.formats import counted, number
 from armsclf.report.risk.content import RiskContent
 from armsclf.report.style import (
@@ -32,6 +34,7 @@ from armsclf.report.style import (
 MOST_LINES = 400
 MOST_RATIOS = 40
 MOST_CURVES = 6
+MOST_PANELS = 12
 _DASHES = ("--", "-.", ":")
 
 
@@ -39,14 +42,17 @@ def risk_figures(content: RiskContent) -> dict[str, Callable[[], Figure]]:
     """The figures that this content allows, not yet drawn."""
     figures = {"probabilities": partial(probability_figure, content)}
     if content.events is not None:
-        figures["roc"] = partial(roc_figure, content, content.events)
-        if content.combinations and len(content.risks.stages) > 1:
-            figures["combinations"] = partial(
-                combination_figure, content.combinations, content, content.events
-            )
-        figures["calibration"] = partial(calibration_figure, content)
+        ranking = Ranking.of(content.risks, content.events)
+        if content.performance.auc:
+            figures["roc"] = partial(roc_figure, content, ranking)
+            if content.combinations and len(content.risks.stages) > 1:
+                figures["combinations"] = partial(combination_figure, content.combinations, content, ranking)
+        figures["calibration"] = partial(calibration_figure, content, content.events)
         figures["decision"] = partial(decision_figure, content)
-        if content.is_fit and content.tables["predictors"]["lr_positive"].notna().any():
+        if content.is_graded_fit:
+            if content.model.informative:
+                figures["ratios"] = partial(graded_figure, content)
+        elif content.is_fit and content.tables["predictors"]["lr_positive"].notna().any():
             figures["ratios"] = partial(ratio_figure, content)
         if content.is_fit and content.tables["predictors"]["auc"].notna().any():
             figures["predictors"] = partial(predictor_figure, content, content.events)
@@ -73,46 +79,52 @@ def probability_figure(content: RiskContent) -> Figure:
         axes.set(
             xlim=(-0.15, steps[-1] + 0.15), ylim=(-0.02, 1.02), title=f"{name} ({counted(len(members))})"
         )
+    figure.supxlabel("After the stage", size="medium")
     panels[0].set_ylabel("Cross-validated probability" if content.is_fit else "Probability")
     return figure
 
 
 @figure_style()
-def roc_figure(content: RiskContent, events: Booleans) -> Figure:
+def roc_figure(content: RiskContent, ranking: Ranking) -> Figure:
     risks = content.risks
-    folds = comparable_folds(risks.folds, events)
     figure, axes = _square("1 − specificity", "Sensitivity")
     styles = [*islice(cycle(_DASHES), len(risks.stages) - 1), "-"]
     lines = [
-        axes.plot(*mean_roc(evidence, events, folds), linestyle=style)[0]
-        for evidence, style in zip(risks.evidence.T, styles, strict=True)
+        axes.plot(*ranking.roc(scores), linestyle=style)[0]
+        for scores, style in zip(risks.scores, styles, strict=True)
     ]
     names = fitted_labels([risks.stages[0], *(f"+ {name}" for name in risks.stages[1:])], lines=1)
-    aucs = [number(stage.auc.value) for stage in content.performance.stages]
-    legend(
-        axes, lines, [f"{name}, AUC {auc}" for name, auc in zip(names, aucs, strict=True)], loc="lower right"
-    )
+    labels = [
+        f"{name}, AUC {number(stage.auc.value)}{_whose(stage.n_with_results, content)}"
+        for name, stage in zip(names, content.performance.stages, strict=True)
+    ]
+    legend(axes, lines, labels, loc="lower right")
+    within = ", within sites" if content.performance.within_sites else ""
+    axes.set_title(f"All {counted(content.n_assessed)}{within}")
     return figure
 
 
 @figure_style()
-def combination_figure(combinations: Combinations, content: RiskContent, events: Booleans) -> Figure:
+def combination_figure(combinations: Combinations, content: RiskContent, ranking: Ranking) -> Figure:
     """A panel for the single stages, one for the pairs, and so on. Stages go by their numbers."""
-    stages, folds = content.risks.stages, comparable_folds(content.risks.folds, events)
+    stages = content.risks.stages
     figure, panels = new_panels(len(stages), row_height=2.3)
-    scored = list(zip(combinations.each, combinations.evidence, strict=True))
+    scored = list(zip(combinations.each, combinations.scores, strict=True))
     for size, axes in enumerate(panels, 1):
-        shown = [(one, evidence) for one, evidence in scored if len(one.stages) == size][:MOST_CURVES]
+        shown = [(one, scores) for one, scores in scored if len(one.stages) == size][:MOST_CURVES]
         _frame(axes, "1 − specificity", "Sensitivity")
-        lines = [axes.plot(*mean_roc(evidence, events, folds), linewidth=1)[0] for _, evidence in shown]
+        lines = [axes.plot(*ranking.roc(scores), linewidth=1)[0] for _, scores in shown]
         names = ["+".join(str(stages.index(name) + 1) for name in one.stages) for one, _ in shown]
         if size == 1:
             names = fitted_labels(
                 [f"{index} {name}" for index, name in enumerate(stages[:MOST_CURVES], 1)], 16, 1
             )
-        labels = [f"{name}, AUC {number(one.auc.value)}" for name, (one, _) in zip(names, shown, strict=True)]
+        labels = [
+            f"{name}, AUC {number(one.auc.value)}{_whose(one.n_with_results, content) if size == 1 else ''}"
+            for name, (one, _) in zip(names, shown, strict=True)
+        ]
         legend(axes, lines, labels, loc="lower right")
-        axes.set_title(counted(size, "stage"))
+        axes.set_title(f"{counted(size, 'stage')}, all {counted(content.n_assessed)}")
     return figure
 
 
@@ -129,14 +141,10 @@ def predictor_figure(content: RiskContent, events: Booleans) -> Figure:
 
 
 @figure_style()
-def calibration_figure(content: RiskContent) -> Figure:
-    bins = content.performance.calibration.bins
-    predicted, observed = [one.predicted for one in bins], [one.observed.value for one in bins]
-    figure, axes = _square("Predicted probability", "Share with the event")
-    axes.vlines(
-        predicted, [one.observed.low for one in bins], [one.observed.high for one in bins], linewidth=0.7
-    )
-    axes.plot(predicted, observed, "o")
+def calibration_figure(content: RiskContent, events: Booleans) -> Figure:
+    figure, risks = new_figure(SINGLE_COLUMN, 3.5), content.risks
+    calibration = content.performance.calibration
+    draw_calibration(figure.subplots(), risks.probability, events, calibration, risks.event_weight)
     return figure
 
 
@@ -176,11 +184,7 @@ def ratio_figure(content: RiskContent) -> Figure:
     handles += [*axes.plot([], [], "|", color=INK, markersize=5), *axes.plot([], [], color=LIGHT_GREY)]
     axes.axvline(1, color=GREY, linewidth=0.6, linestyle=":")
     axes.set(xscale="log", ylim=(len(table) - 0.4, -0.6), xlabel="Likelihood ratio")
-    least, most = axes.get_xlim()
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most / least < 1e4 else (1,)))
-    axes.set_xlim(min(least, 0.45), max(most, 2.2))
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.minorticks_off()
+    axes.set_xlim(_ratio_scale(axes.xaxis))
     axes.set_yticks(
         rows, fitted_labels(list(table["predictor"] + " " + table["positive_result"].map(_condition)), 44, 1)
     )
@@ -192,6 +196,44 @@ def ratio_figure(content: RiskContent) -> Figure:
         ncols=4,
     )
     return figure
+
+
+@figure_style()
+def graded_figure(content: RiskContent) -> Figure:
+    """The ratio at each value, for the predictors whose ratios differ most."""
+    used = [(one, stage.log_ratios(one)) for stage in content.model.stages for one in stage.informative]
+    shown = sorted(used, key=lambda pair: -np.ptp(pair[1]))[:MOST_PANELS]
+    figure, panels = new_panels(len(shown), row_height=1.35, sharey=True)
+    titles = fitted_labels([one.name for one, _ in shown], 32, 1)
+    for axes, (predictor, log_ratios), title in zip(panels, shown, titles, strict=True):
+        if isinstance(predictor, CurvePredictor) and predictor.seen:
+            points = [value for value, _ in predictor.curve]
+            values = [predictor.seen[0], *points, predictor.seen[1]]
+            axes.plot(values, np.exp(np.pad(log_ratios, 1, mode="edge")))
+            axes.xaxis.set_major_locator(MaxNLocator(5))
+        else:
+            names = [name for name, _ in predictor.results]
+            axes.plot(np.exp(log_ratios), "o")
+            axes.set_xticks(range(len(names)), fitted_labels(names, max(32 // len(names), 4)))
+            axes.set_xlim(-0.5, len(names) - 0.5)
+        axes.axhline(1, color=GREY, linewidth=0.6, linestyle=":")
+        axes.set(title=title, yscale="log")
+    panels[0].set_ylim(_ratio_scale(panels[0].yaxis))
+    figure.supylabel("Likelihood ratio", size="medium")
+    return figure
+
+
+def _ratio_scale(axis: Axis) -> tuple[float, float]:
+    """Give a logarithmic axis plain numbers, and return limits that hold at least a half and 2."""
+    least, most = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if most / least < 1e3 else (1,)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(NullLocator())
+    return min(least, 0.45), max(most, 2.2)
+
+
+def _whose(n_with_results: int, content: RiskContent) -> str:
+    return f"\n(only {n_with_results:,} have it)" if n_with_results < content.n_assessed else ""
 
 
 def _condition(definition: str) -> str:

@@ -4,12 +4,18 @@ from collections import Counter
 from collections.abc import Iterator
 
 from armsclf.errors import listing
+from armsclf.odds import Gain
 from armsclf.report.findings import Statement, left_out, overruled
 from armsclf.report.formats import counted, interval, is_known, number, p_statement, percent, series
 from armsclf.report.risk.content import RiskContent
 from armsclf.stats.estimates import Estimate
 from armsclf.stats.significance import is_significant
-from armsclf.store.risk_metrics import ClassifierTest, RiskFitMetrics, RiskPerformance, RiskValidationMetrics
+from armsclf.store.risk_metrics import (
+    ClassifierSummary,
+    RiskFitMetrics,
+    RiskPerformance,
+    RiskValidationMetrics,
+)
 
 
 def title(content: RiskContent) -> str:
@@ -26,6 +32,8 @@ def sample_line(content: RiskContent) -> str:
         people += f", {metrics.n_events:,} with the event"
     elif isinstance(metrics, RiskValidationMetrics):
         people += f"; validated on {metrics.n_validated:,}, {metrics.n_events:,} with the event"
+    if isinstance(metrics, RiskPerformance) and metrics.imaging:
+        people += f", {metrics.imaging.everyone.n:,} scanned"
     return f"{people}. Stages: {', '.join(content.risks.stages)}."
 
 
@@ -40,7 +48,7 @@ def headline(content: RiskContent) -> Statement:
         groups = Counter(content.tables["probabilities"]["risk_group"])
         sizes = series(f"{name} for {groups[name]:,}" for name in ("low", "intermediate", "high"))
         return Statement("Risk", f"From a prior of {percent(metrics.prior)}, the risk is {sizes}.")
-    auc = f"{content.kind_of_estimate} AUC {with_interval(content.performance.auc)}."
+    auc = f"{content.kind_of_estimate} {content.auc_name} {with_interval(content.performance.auc)}."
     if content.is_same_people:
         return Statement(
             "Not a validation", f"These are the people that the model was fitted on. {auc}", True
@@ -56,7 +64,8 @@ def qualifications(content: RiskContent) -> list[Statement]:
         excluded = content.metrics.left_out
         return [*allowed, *_prior(content), _advice(content), *([left_out(excluded)] if excluded else [])]
     if isinstance(content.metrics, RiskFitMetrics):
-        particular = [*_classifier(content.metrics.classifier), *_of_a_fit(content, content.metrics)]
+        svm = content.metrics.classifier
+        particular = [*_sources(svm), *_classifier(svm), *_of_a_fit(content, content.metrics)]
     else:
         particular = [_level(content.performance), _advice(content)]
     return [
@@ -75,6 +84,8 @@ def _accuracy(metrics: RiskPerformance) -> Statement:
     if slope := metrics.calibration.slope:
         text += f" Calibration slope {with_interval(slope)}"
         text += ": they are too extreme." if slope.high < 1 else ", ideally 1."
+    if metrics.brier >= metrics.prior_brier:
+        text += " They are no better than the prior."
     return Statement("Probabilities", text, metrics.has_poor_probabilities)
 
 
@@ -98,9 +109,10 @@ def _of_a_fit(content: RiskContent, metrics: RiskFitMetrics) -> Iterator[Stateme
         f"On the same folds, AUC {with_interval(ridge.auc)} and Brier score {number(ridge.brier, 3)}.",
     )
     if metrics.n_candidates:
-        used = [one.name for stage in content.model.stages for one in stage.informative]
+        used = [one.name for one in content.model.informative]
         names = f": {listing(used)}" if used else ""
-        ending = ", too few for a stable selection." if metrics.has_few_events else "."
+        unstable = "stable ratios" if content.is_graded_fit else "a stable selection"
+        ending = f", too few for {unstable}." if metrics.has_few_events else "."
         yield Statement(
             "Predictors",
             f"{len(used)} of {metrics.n_candidates} move the probability{names}. "
@@ -122,16 +134,33 @@ def _imaging(metrics: RiskPerformance) -> Iterator[Statement]:
     if not metrics.imaging:
         return
     scanned, still_open = metrics.imaging.everyone, metrics.imaging.still_open
-    yield Statement(
-        "The scan",
-        f"It changes the AUC by {with_interval(scanned.auc_change)} among the {scanned.n:,} scanned, "
-        "and by "
-        f"{with_interval(still_open.auc_change)} among the {still_open.n:,} whose risk was still open.",
-        not scanned.is_shown,
-    )
+    if not scanned.auc_change:
+        yield Statement("The scan", f"Not shown to add. The {scanned.n:,} scanned allow no comparison.", True)
+        return
+    verdict = "Shown to add" if scanned.is_shown else "Not shown to add"
+    it = "Within sites it" if metrics.within_sites else "It"
+    text = f"{verdict}. {it} changes the AUC by {_change(scanned)} scanned"
+    if still_open.auc_change and still_open.n < scanned.n:
+        text += f", and by {_change(still_open)} whose risk was still open"
+        if still_open.is_shown != scanned.is_shown:
+            text += f", where a gain is {'shown' if still_open.is_shown else 'not shown'}"
+    yield Statement("The scan", f"{text}.", not scanned.is_shown)
 
 
-def _classifier(test: ClassifierTest | None) -> Iterator[Statement]:
+def _change(gain: Gain) -> str:
+    return f"{with_interval(gain.auc_change)} among the {gain.n:,}"
+
+
+def _sources(svm: ClassifierSummary | None) -> Iterator[Statement]:
+    if svm is None or svm.sources == ["maps"]:
+        return
+    text = f"“The scan” here is the analysis of {series(svm.sources)}, not of maps alone."
+    if shared := svm.shared_predictors:
+        text += f" It shares {listing(shared)} with the other stages, so that evidence can count twice."
+    yield Statement("The imaging stage", text, bool(shared))
+
+
+def _classifier(test: ClassifierSummary | None) -> Iterator[Statement]:
     """A scan can carry its site or a person's age even after their regression, and they can predict too."""
     if test is None:
         return

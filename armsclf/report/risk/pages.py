@@ -1,12 +1,11 @@
-"""The report of a risk model, and its calculator."""
+"""The report of a risk model."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from armsclf.odds import RiskModel
-from armsclf.odds.bayes import DECIMALS, LARGEST_LOG_ODDS
-from armsclf.odds.fitting import INNER_FOLDS
-from armsclf.odds.imaging import LARGEST_Z
+from armsclf.odds.folds import INNER_FOLDS
+from armsclf.odds.graded import TAIL
 from armsclf.report.page import render_page
 from armsclf.report.risk import findings
 from armsclf.report.risk.content import RiskContent
@@ -16,15 +15,18 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def risk_page(content: RiskContent, folder: Path | None = None) -> str:
+def risk_page(
+    content: RiskContent, folder: Path | None = None, links: Mapping[str, str] | None = None
+) -> str:
     """Given the page's folder, also save each figure in figures/."""
-    from armsclf.report.risk.figures import MOST_CURVES, MOST_LINES, MOST_RATIOS, risk_figures
+    from armsclf.report.risk.figures import MOST_CURVES, MOST_LINES, MOST_PANELS, MOST_RATIOS, risk_figures
     from armsclf.report.style import publish
 
     return render_page(
         "risk.html",
         title=findings.title(content),
         simulated=content.metrics.simulated,
+        links=links,
         content=content,
         metrics=content.metrics,
         model=content.model,
@@ -36,8 +38,9 @@ def risk_page(content: RiskContent, folder: Path | None = None) -> str:
             name: publish(draw(), name, folder, content.metrics.simulated)
             for name, draw in risk_figures(content).items()
         },
-        most={"lines": MOST_LINES, "ratios": MOST_RATIOS, "curves": MOST_CURVES},
+        most={"lines": MOST_LINES, "ratios": MOST_RATIOS, "curves": MOST_CURVES, "panels": MOST_PANELS},
         inner_folds=INNER_FOLDS,
+        tail=TAIL,
     )
 
 
@@ -46,31 +49,3 @@ def plot_risk(content: RiskContent, kind: str) -> "Figure":
     from armsclf.report.style import chosen_figure
 
     return chosen_figure(risk_figures(content), kind)
-
-
-def calculator_page(model: RiskModel, simulated: bool = False) -> str:
-    """A page that gives one person's probability, offline. It shows only the findings that count."""
-    stages = [
-        {
-            "name": stage.name,
-            "findings": [
-                one.model_dump() | {"definition": one.definition, "logRatios": stage.log_ratios(one).tolist()}
-                for one in stage.informative
-            ],
-        }
-        for stage in model.stages
-    ]
-    imaging = None
-    if model.imaging and model.imaging.extremes.any():
-        imaging = model.imaging.model_dump() | {"logRatios": model.imaging.extremes.tolist()}
-    limits = {"z": LARGEST_Z, "logOdds": LARGEST_LOG_ODDS, "decimals": DECIMALS}
-    data = {
-        "stages": stages,
-        "imaging": imaging,
-        "low": model.low_risk,
-        "high": model.high_risk,
-        "limits": limits,
-    }
-    return render_page(
-        "risk_calculator.html", title="Risk calculator", simulated=simulated, model=model, data=data
-    )

@@ -8,8 +8,9 @@ import numpy as np
 
 from armsclf.arrays import Floats
 from armsclf.odds.assessment import StageGain
-from armsclf.report.formats import interval, number, p_value, percent, percent_interval
+from armsclf.report.formats import counted, interval, number, p_value, percent, percent_interval, printable
 from armsclf.report.risk.content import APPARENT, HELD_OUT, RiskContent
+from armsclf.report.risk.wording import how_it_counts, ratio
 from armsclf.report.tables import Cell, TextTable
 from armsclf.stats.estimates import Estimate
 from armsclf.store.risk_metrics import RiskFitMetrics, RiskPerformance
@@ -25,10 +26,10 @@ def page_tables(content: RiskContent) -> dict[str, TextTable]:
     if content.events is not None:
         tables |= {"stages": stage_table(content), "groups": _group_table(content.performance)}
         if content.performance.imaging:
-            tables["imaging"] = _imaging_table(content.performance.imaging)
+            tables["imaging"] = _imaging_table(content.performance.imaging, content.performance.within_sites)
     if isinstance(fit := content.metrics, RiskFitMetrics):
         return tables | {
-            "predictors": _predictor_table(content),
+            "predictors": _graded_table(content) if content.is_graded_fit else _predictor_table(content),
             "held_out": _combination_table(content, HELD_OUT, fit.settings.specificity),
             "apparent": _combination_table(content, APPARENT, fit.settings.specificity),
             "comparisons": _comparison_table(content),
@@ -47,27 +48,52 @@ def stage_table(content: RiskContent) -> TextTable:
     rows = [
         (
             stage.name,
-            [_number(stage.auc), Cell(number(stage.brier, 3)), Cell(f"{stage.n_tested:,}")],
+            [
+                _number(stage.auc),
+                Cell(number(stage.brier, 3)),
+                Cell(f"{stage.n_with_results:,}"),
+                Cell(f"{stage.n_tested:,}"),
+            ],
         )
         for stage in content.performance.stages
     ]
-    return TextTable(
-        f"{content.kind_of_estimate}, after each stage", ["AUC", "Brier score", "Sent to it"], rows
-    )
+    title = f"{content.kind_of_estimate}, in all {counted(content.n_assessed)} after each stage"
+    return TextTable(title, [content.auc_name, "Brier score", "Have results", "Sent to it"], rows)
 
 
 def model_table(content: RiskContent) -> TextTable:
     rows = [
-        (one.name, [Cell(stage.name), Cell(one.definition), *_ratio_cells(stage.log_ratios(one))])
+        (
+            one.name,
+            [Cell(stage.name), *_result_cells([name for name, _ in one.results], stage.log_ratios(one))],
+        )
         for stage in content.model.stages
         for one in stage.informative
     ]
     if (imaging := content.model.imaging) and imaging.extremes.any():
-        definition = "continuous, at most" if imaging.kind == "continuous" else "decision value > 0"
-        rows.append(("scan", [Cell("imaging"), Cell(definition), *_ratio_cells(imaging.extremes)]))
-    return TextTable(
-        "The ratios that the model multiplies", ["Stage", "Positive if", *_RATIOS.values()], rows
-    )
+        is_binary = imaging.kind == "binary"
+        results = ["classed with the event", "otherwise"] if is_binary else ["at most", "at least"]
+        rows.append(("scan", [Cell("imaging"), *_result_cells(results, imaging.extremes)]))
+    return TextTable("The ratios that the model multiplies", ["Stage", "Result", "Ratio"], rows)
+
+
+def _graded_table(content: RiskContent) -> TextTable:
+    counts = {
+        one.name: how_it_counts(one, stage) for stage in content.model.stages for one in stage.informative
+    }
+    rows = [
+        (
+            row["predictor"],
+            [
+                _number(_estimate(row, "auc")),
+                Cell(p_value(row["p_value"])),
+                Cell(f"{row['n_missing']:,}"),
+                Cell(counts.get(row["predictor"], "It does not count")),
+            ],
+        )
+        for row in content.tables["predictors"].to_dict("records")
+    ]
+    return TextTable("Each candidate, in-sample", ["AUC alone", "p", "Missing", "In the model"], rows)
 
 
 def _predictor_table(content: RiskContent) -> TextTable:
@@ -108,6 +134,7 @@ def _combination_table(content: RiskContent, estimate: str, specificity: float) 
             row["stages"],
             [
                 _number(_estimate(row, "auc")),
+                *(_of_those_with_results(row) if content.has_gaps else []),
                 *([Cell(percent(row["threshold"]))] if in_sample else []),
                 *_test_cells(partial(_estimate, row)),
                 _percent(_estimate(row, "sensitivity_at_specificity")),
@@ -116,8 +143,14 @@ def _combination_table(content: RiskContent, estimate: str, specificity: float) 
         for row in frame[frame["estimate"] == estimate].to_dict("records")
     ]
     fixed = f"Sensitivity at {100 * specificity:g}% specificity"
-    columns = ["AUC", *(["Threshold"] if in_sample else []), *_RATES.values(), *_RATIOS.values(), fixed]
-    return TextTable("In-sample, and so optimistic" if in_sample else "Cross-validated", columns, rows)
+    aucs = [content.auc_name, *(["Have every stage", "Their AUC"] if content.has_gaps else [])]
+    columns = [*aucs, *(["Threshold"] if in_sample else []), *_RATES.values(), *_RATIOS.values(), fixed]
+    kind = "In-sample, and so optimistic" if in_sample else "Cross-validated"
+    return TextTable(f"{kind}, in all {counted(content.n_assessed)}", columns, rows)
+
+
+def _of_those_with_results(row: Row) -> list[Cell]:
+    return [Cell(f"{row['n_with_results']:,}"), _number(_estimate(row, "auc_with_results"))]
 
 
 def _comparison_table(content: RiskContent) -> TextTable:
@@ -126,7 +159,8 @@ def _comparison_table(content: RiskContent) -> TextTable:
         (row["first"], [_number(_estimate(row, "difference")), Cell(p_value(row["p_value"]))])
         for row in frame[(frame["estimate"] == HELD_OUT) & (frame["second"] == everything)].to_dict("records")
     ]
-    return TextTable("Fewer stages against all, cross-validated", ["AUC difference", "DeLong p"], rows)
+    title = f"Fewer stages against all, cross-validated in all {counted(content.n_assessed)}"
+    return TextTable(title, ["AUC difference", "DeLong p"], rows)
 
 
 def _group_table(metrics: RiskPerformance) -> TextTable:
@@ -141,7 +175,7 @@ def _group_table(metrics: RiskPerformance) -> TextTable:
     return TextTable("Risk groups", columns, rows)
 
 
-def _imaging_table(gains: StageGain) -> TextTable:
+def _imaging_table(gains: StageGain, within_sites: bool) -> TextTable:
     both = gains.everyone, gains.still_open
     counts = {"n": "People", "events": "With the event"}
     aucs = {
@@ -157,7 +191,9 @@ def _imaging_table(gains: StageGain) -> TextTable:
         *((label, [_number(getattr(one, key), 3) for one in both]) for key, label in losses.items()),
         *((label, [Cell(f"{getattr(one, key):,}") for one in both]) for key, label in moves.items()),
     ]
-    return TextTable("What the scan adds", ["Everyone scanned", "Risk still open"], rows)
+    rows.append(("Shown to add", [Cell("yes" if one.is_shown else "no") for one in both]))
+    title = "What the scan adds within sites" if within_sites else "What the scan adds"
+    return TextTable(title, ["Everyone scanned", "Risk still open"], rows)
 
 
 def _people_table(content: RiskContent) -> TextTable:
@@ -184,8 +220,9 @@ def _test_cells(estimate: Callable[[str], Estimate]) -> list[Cell]:
     return [*(_percent(estimate(key)) for key in _RATES), *(_number(estimate(key)) for key in _RATIOS)]
 
 
-def _ratio_cells(log_ratios: Floats) -> list[Cell]:
-    return [Cell(number(ratio) if ratio >= 0.1 else f"{ratio:.2g}") for ratio in np.exp(log_ratios)]
+def _result_cells(results: list[str], log_ratios: Floats) -> list[Cell]:
+    """A line for each result."""
+    return [Cell("\n".join(map(printable, results))), Cell("\n".join(map(ratio, np.exp(log_ratios))))]
 
 
 def _estimate(row: Row, key: str) -> Estimate:

@@ -32,6 +32,8 @@ from armsclf.workflows.risk.outcomes import (
 from armsclf.workflows.risk.overlap import fitted_before
 from armsclf.workflows.risk.results import RiskApplyResult
 from armsclf.workflows.risk.scans import PREDICT_FILES, read_predictions
+from armsclf.workflows.risk.sites import Sites, read_sites
+from armsclf.workflows.risk.volumes import with_volumes
 from armsclf.workflows.risk.writing import table_inputs, write_results
 
 
@@ -45,11 +47,14 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
     with problems.gathering():
         people = read_people(table, settings, settings.session_label)
     problems.raise_if_any()
+    tabled, people = people, with_volumes(people, table, settings, (one.name for one in saved.informative))
+    # A model without an imaging stage may still take the volumes.
+    decisions = settings.imaging if saved.imaging or people is tabled else None
     notes = people.notes
     with problems.gathering():
         findings = _read_findings(people, saved, notes, needed=not settings.imaging)
     with problems.gathering():
-        scans = read_predictions(settings.imaging, people, saved.imaging, notes) if settings.imaging else None
+        scans = read_predictions(decisions, people, saved.imaging, notes) if decisions else None
     with problems.gathering():
         outcomes = _read_outcomes(people, saved, settings, notes)
     problems.raise_if_any()
@@ -61,7 +66,7 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
     )
     if scans is not None:
         probabilities = probabilities.join(_scan_columns(scans, notes))
-    same_people = False
+    same_people, sites = False, None
     if outcomes is not None:
         probabilities["outcome"] = outcomes.events.reindex(people.ids).astype("Int64").array
         fitted_on = fitted_before(outcomes, findings, prediction.risks, model, saved, notes)
@@ -69,7 +74,9 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
         if not same_people:
             outcomes = outcomes.without(dict.fromkeys(fitted_on, "the model was fitted on this person"))
         outcomes = _without_training_scans(outcomes, scans)
-        if not odds.has_both(outcomes.events.to_numpy()):
+        if odds.has_both(outcomes.events.to_numpy()):
+            sites = read_sites(people, outcomes, settings, None)
+        else:
             notes.append("There is no validation: without the training people, an outcome is lacking.")
 
     metrics = RiskApplyMetrics(
@@ -84,19 +91,22 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
     )
     content = RiskContent(metrics, local, {"probabilities": probabilities}, prediction.risks, None)
     if outcomes is not None and odds.has_both(outcomes.events.to_numpy()):
-        content = _validated(content, outcomes)
+        content = _validated(content, outcomes, sites)
     inputs = table_inputs(table, people, [*findings, settings.outcome, settings.follow_up]) | {"model": model}
-    inputs["left out"] = content_hash([metrics.left_out, notes])
-    if settings.imaging:
-        inputs |= {f"imaging {name}": settings.imaging / name for name in PREDICT_FILES}
-    return RiskApplyResult(
-        out, content, write_results(folder, content, provenance("risk apply", settings, inputs))
-    )
+    inputs["left out"] = content_hash([metrics.left_out, notes, *([sites.codes.tolist()] if sites else [])])
+    if decisions:
+        inputs |= {f"imaging {name}": decisions / name for name in PREDICT_FILES}
+    made = provenance("risk apply", settings, inputs)
+    origins = {
+        "Report of the model’s fit": model.parent if saved.cohort_hash else None,
+        "Predictions from the scans": settings.imaging,
+    }
+    return RiskApplyResult(out, content, write_results(folder, content, made, origins))
 
 
 def _read_findings(people: People, model: odds.RiskModel, notes: list[str], needed: bool) -> pd.DataFrame:
     """The model's columns, under its names and in its spelling. A column that is absent is not done yet."""
-    predictors = [predictor for stage in model.stages for predictor in stage.informative]
+    predictors = model.informative
     present = {predictor.name: name for predictor in predictors if (name := people.find(predictor.name))}
     unused = [name for name in people.columns if name not in present.values()]
     absent = [predictor.name for predictor in predictors if predictor.name not in present]
@@ -114,18 +124,17 @@ def _read_findings(people: People, model: odds.RiskModel, notes: list[str], need
     for predictor in predictors:
         if name := present.get(predictor.name):
             with problems.gathering():
-                is_text = predictor.rule is None
                 columns[predictor.name] = (
                     _read_text(people, name, predictor)
-                    if is_text
+                    if predictor.levels
                     else _read_numbers(people, name, predictor, notes)
                 )
     problems.raise_if_any()
     return pd.DataFrame(columns, index=pd.Index(people.ids, dtype=object))
 
 
-def _read_text(people: People, name: str, predictor: odds.Predictor) -> pd.Series:
-    known = predictor.positive + predictor.negative
+def _read_text(people: People, name: str, predictor: odds.AnyPredictor) -> pd.Series:
+    known = list(predictor.levels)
     labels, spelling = people.categories(name, known), categories_among(people, name, known)
     if unknown := np.flatnonzero(labels.notna() & ~labels.isin(spelling)).tolist():
         raise InputError(
@@ -136,7 +145,7 @@ def _read_text(people: People, name: str, predictor: odds.Predictor) -> pd.Serie
     return labels.map(spelling)
 
 
-def _read_numbers(people: People, name: str, predictor: odds.Predictor, notes: list[str]) -> pd.Series:
+def _read_numbers(people: People, name: str, predictor: odds.AnyPredictor, notes: list[str]) -> pd.Series:
     numbers, column = people.numbers(name, predictor.seen), people.column(name)
     if codes := predictor.codes:
         if unknown := np.flatnonzero(numbers.notna() & ~numbers.isin(codes)).tolist():
@@ -146,10 +155,9 @@ def _read_numbers(people: People, name: str, predictor: odds.Predictor, notes: l
                 f"and {codes[1]:g}. Code it alike, name a code for missing values with --missing or, if it "
                 "is a count, delete its codes from the model."
             )
-    elif predictor.seen:
+    elif predictor.seen and predictor.plausible:
         least, most = predictor.seen
-        # Some new values always lie a little outside. Another unit puts them far out.
-        if outside := np.flatnonzero((numbers - (least + most) / 2).abs() > most - least).tolist():
+        if outside := np.flatnonzero(numbers.notna() & ~numbers.between(*predictor.plausible)).tolist():
             notes.append(
                 f"Column '{name}' has {column.cite(outside)}, but the model was fitted on {least:g} to "
                 f"{most:g}. Check the units."
@@ -205,10 +213,12 @@ def _without_training_scans(outcomes: Outcomes, scans: pd.DataFrame | None) -> O
     return outcomes.without(dict.fromkeys(trained, "the SVM was trained on this person's scan"))
 
 
-def _validated(content: RiskContent, outcomes: Outcomes) -> RiskContent:
+def _validated(content: RiskContent, outcomes: Outcomes, sites: Sites | None) -> RiskContent:
     model, table = content.model, content.tables["probabilities"]
     counted = table["participant_id"].isin(outcomes.ids).to_numpy()
     risks, events = content.risks.take(counted), outcomes.events.to_numpy()
+    if sites:
+        risks = replace(risks, sites=sites.codes)
     if follow_up := outcomes.follow_up:
         risks = replace(risks, event_weight=follow_up.event_weight(events))
     threshold = at_threshold = gains = None
@@ -222,6 +232,7 @@ def _validated(content: RiskContent, outcomes: Outcomes) -> RiskContent:
     metrics = RiskValidationMetrics(
         **dict(content.metrics),
         **dict(odds.assess(risks, events)),
+        site=sites.name if sites else None,
         n_validated=len(events),
         n_events=int(events.sum()),
         kaplan_meier=outcomes.kaplan_meier,

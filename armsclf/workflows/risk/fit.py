@@ -15,6 +15,7 @@ from armsclf.settings.risk import RiskFitSettings
 from armsclf.store.claims import claim
 from armsclf.store.dataset import is_simulated
 from armsclf.store.files import plain
+from armsclf.store.hashes import content_hash
 from armsclf.store.metrics import left_out_records
 from armsclf.store.provenance import provenance
 from armsclf.store.risk_metrics import RiskFitMetrics, Yardstick
@@ -22,8 +23,10 @@ from armsclf.workflows.risk import tables
 from armsclf.workflows.risk.outcomes import Outcomes, by_horizon, read_outcomes, require_both
 from armsclf.workflows.risk.overlap import clinical_log_ratios, fingerprints, repeat_problems
 from armsclf.workflows.risk.results import RiskFitResult
-from armsclf.workflows.risk.scans import ANALYSIS_FILES, Analysis, read_analysis
-from armsclf.workflows.risk.stages import read_candidates
+from armsclf.workflows.risk.scans import ANALYSIS_FILES, SPLITS_NAME, Analysis, read_analysis
+from armsclf.workflows.risk.sites import Sites, read_sites
+from armsclf.workflows.risk.stages import named_predictors, read_candidates
+from armsclf.workflows.risk.volumes import with_volumes
 from armsclf.workflows.risk.writing import table_inputs, write_results
 
 _LEAST_OF_EACH_OUTCOME = 3
@@ -34,7 +37,8 @@ class _Study:
     outcomes: Outcomes
     sample: odds.RiskSample
     analysis: Analysis | None
-    scans: odds.Scans | None
+    scans: list[odds.Scans]
+    sites: Sites | None
     notes: list[str]
 
 
@@ -42,6 +46,7 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
     """Fit the model on everyone, cross-validate the whole procedure, and write both to `out`."""
     folder = claim(out, "risk fit", table, settings)
     people = read_people(table, settings, settings.session_label)
+    people = with_volumes(people, table, settings, named_predictors(people, settings))
     study = _read_study(people, settings)
     events = study.sample.events
 
@@ -66,10 +71,10 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
         fingerprint=fingerprints(findings, model),
     )
     if study.scans:
-        probabilities["scanned"] = ~np.isnan(study.scans.values)
+        probabilities["scanned"] = held_out.has_results[:, -1]
     frames = {
         "probabilities": probabilities,
-        "predictors": tables.predictor_table(validation),
+        "predictors": tables.predictor_table(validation, model.stages),
         "combinations": tables.combination_table(combinations),
         "comparisons": tables.comparison_table(combinations),
     }
@@ -78,7 +83,9 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
         metrics, model, frames, held_out, events, study.sample.candidates, combinations[HELD_OUT]
     )
     made = provenance("risk fit", settings, _inputs(table, people, study, settings))
-    return RiskFitResult(out, content, write_results(folder, content, made))
+    return RiskFitResult(
+        out, content, write_results(folder, content, made, {"Imaging analysis": settings.imaging})
+    )
 
 
 def _read_study(people: People, settings: RiskFitSettings) -> _Study:
@@ -92,17 +99,20 @@ def _read_study(people: People, settings: RiskFitSettings) -> _Study:
         analysis = read_analysis(settings.imaging, people, settings) if settings.imaging else None
         outcomes = _usable_outcomes(people, settings, analysis)
         included = people.take(outcomes.ids)
-        scans = analysis.scans(outcomes.ids) if analysis else None
+        scans = analysis.scans(outcomes.ids) if analysis else []
         families = _families(included, settings, analysis, scans)
+        sites = read_sites(people, outcomes, settings, analysis.metrics.site if analysis else None)
     with problems.gathering():
         candidates = read_candidates(included, settings)
     problems.raise_if_any()
     if analysis and analysis.unmatched:
         notes.append(f"Scanned, but without a row in {people.source}: {listing(analysis.unmatched)}.")
-    sample = odds.RiskSample(candidates, outcomes.events.to_numpy(), families, outcomes.follow_up)
+    sample = odds.RiskSample(
+        candidates, outcomes.events.to_numpy(), families, outcomes.follow_up, sites.codes if sites else None
+    )
     problems.add(*repeat_problems(outcomes.ids, sample, settings.allow))
     problems.raise_if_any()
-    return _Study(outcomes, sample, analysis, scans, notes)
+    return _Study(outcomes, sample, analysis, scans, sites, notes)
 
 
 def _usable_outcomes(people: People, settings: RiskFitSettings, analysis: Analysis | None) -> Outcomes:
@@ -122,7 +132,7 @@ def _usable_outcomes(people: People, settings: RiskFitSettings, analysis: Analys
 
 
 def _families(
-    people: People, settings: RiskFitSettings, analysis: Analysis | None, scans: odds.Scans | None
+    people: People, settings: RiskFitSettings, analysis: Analysis | None, scans: list[odds.Scans]
 ) -> Integers | None:
     """A number for each family, from --family or else as the analysis had them."""
     inherited = analysis.metrics.settings.family if analysis else None
@@ -132,8 +142,8 @@ def _families(
         labels = analysis.predictions["family"].reindex(people.ids)
     else:
         return None
-    if scans:
-        folds = pd.Series(scans.folds, index=labels.index)[scans.folds >= 0].groupby(labels).nunique()
+    for one in scans:
+        folds = pd.Series(one.folds, index=labels.index)[one.folds >= 0].groupby(labels).nunique()
         if split := list(folds.index[folds > 1]):
             raise InputError(
                 f"The analysis's folds split the families {listing(split)}. Rerun it with --family {name}."
@@ -165,10 +175,10 @@ def _metrics(
 ) -> RiskFitMetrics:
     events, candidates = study.sample.events, study.sample.candidates
     held_out, in_sample = validation.held_out.risks(), odds.assess(validation.apparent.risks(), events)
-    ridge = odds.ridge_risks(study.sample, settings, validation.splits, study.scans)
+    ridge = odds.ridge_risks(study.sample, settings, validation.splits)
     all_stages = combinations[HELD_OUT].each[-1]
     fewer = int(min(events.sum(), (~events).sum()))
-    n_selected = sum(finding.selected for finding in validation.fit.findings)
+    n_selected = sum(validation.fit.clinical.selected)
     missing = np.array([np.isnan(one.values) for one in candidates]).reshape(len(candidates), len(events))
     return RiskFitMetrics(
         **dict(odds.assess(held_out, events)),
@@ -177,16 +187,18 @@ def _metrics(
         ridge=Yardstick(
             **dict(odds.assess(ridge, events)), against_odds_model=odds.gain(held_out, ridge, events)
         ),
-        imaging=odds.gain_of_last_stage(held_out, events, ~np.isnan(study.scans.values))
+        imaging=odds.gain_of_last_stage(held_out, events, held_out.has_results[:, -1])
         if study.scans
         else None,
-        classifier=study.analysis.own_test if study.analysis else None,
+        classifier=study.analysis.summary([one.name for one in candidates]) if study.analysis else None,
         threshold=plain(combinations[APPARENT].each[-1].threshold),
         at_threshold=all_stages.at_threshold,
         sensitivity_at_specificity=all_stages.sensitivity_at_specificity,
         n=len(events),
         n_events=int(events.sum()),
         n_folds=len(np.unique(validation.folds)),
+        n_splits=len(validation.splits),
+        site=study.sites.name if study.sites else None,
         families=study.sample.families is not None,
         prior=model.prior,
         kaplan_meier=study.outcomes.kaplan_meier,
@@ -209,6 +221,9 @@ def _inputs(table: Path, people: People, study: _Study, settings: RiskFitSetting
     family = study.analysis.metrics.settings.family if study.analysis else None
     names = [settings.outcome, settings.follow_up, settings.family or family]
     inputs = table_inputs(table, people, [*names, *(one.name for one in study.sample.candidates)])
+    if study.sites:
+        inputs["sites"] = content_hash(study.sites.codes.tolist())
     if settings.imaging:
-        inputs |= {f"imaging {name}": settings.imaging / name for name in ANALYSIS_FILES}
+        files = (settings.imaging / name for name in (*ANALYSIS_FILES, SPLITS_NAME))
+        inputs |= {f"imaging {path.name}": path for path in files if path.is_file()}
     return inputs

@@ -59,7 +59,7 @@ def fitted_before(
 
 
 def _numbers(findings: pd.DataFrame, model: RiskModel) -> Floats:
-    names = sorted(one.name for stage in model.stages for one in stage.informative if one.rule)
+    names = sorted(one.name for one in model.informative if not one.levels)
     return np.asarray(findings[names].to_numpy(np.float32, na_value=np.nan))
 
 

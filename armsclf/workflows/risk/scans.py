@@ -19,11 +19,14 @@ from armsclf.store.files import read_tsv
 from armsclf.store.metrics import ClassifierMetrics, read_analysis_metrics
 from armsclf.store.prediction_metrics import PredictionSummary
 from armsclf.store.results import refuse_unfinished, results_record
-from armsclf.store.risk_metrics import ClassifierTest
+from armsclf.store.risk_metrics import ClassifierSummary
 from armsclf.workflows.risk.outcomes import Outcomes, read_outcomes
 
-ANALYSIS_FILES = ("metrics.json", "predictions.tsv", "calibration.tsv")
+_FILES_OF_ANY_TASK = ("metrics.json", "predictions.tsv")
+ANALYSIS_FILES = (*_FILES_OF_ANY_TASK, "calibration.tsv")
+SPLITS_NAME = "splits.tsv"
 PREDICT_FILES = ("provenance.json", "predictions.tsv")
+_OTHER_TASKS = {"regression": "a number", "survival": "a time to an event"}
 _Pair = TypeVar("_Pair", bound=Pair)
 
 
@@ -34,8 +37,12 @@ class Analysis:
     metrics: ClassifierMetrics
     classes: tuple[str, str]
     predictions: pd.DataFrame
+    splits: pd.DataFrame
     calibration: pd.DataFrame
     n_folds: int
+    is_blind: bool
+    sources: list[str]
+    features: set[str]
     unmatched: list[str]
 
     @property
@@ -57,10 +64,13 @@ class Analysis:
         column, sign = _pair_column(self.metrics.pairs, self.classes)
         return {"model_id": self.metrics.model_id, "classes": self.classes, "column": column, "sign": sign}
 
-    @property
-    def own_test(self) -> ClassifierTest:
-        p_value = _pair(self.metrics.pairs, self.classes).p_value
-        return ClassifierTest(p_value=p_value, covariates=self.metrics.removed_columns)
+    def summary(self, predictors: Sequence[str]) -> ClassifierSummary:
+        return ClassifierSummary(
+            p_value=_pair(self.metrics.pairs, self.classes).p_value,
+            covariates=self.metrics.removed_columns,
+            sources=self.sources,
+            shared_predictors=[name for name in predictors if name in self.features],
+        )
 
     def contradicted_by(self, outcomes: Outcomes) -> pd.Series:
         """The labels of those whose outcome says otherwise."""
@@ -84,37 +94,63 @@ class Analysis:
                 + (swapped if len(wrong) == shared.sum() else "Correct the table, or rerun the analysis.")
             )
 
-    def scans(self, ids: Sequence[str]) -> Scans:
+    def scans(self, ids: Sequence[str]) -> list[Scans]:
+        """One for each split."""
         column, sign = _pair_column(self.metrics.pairs, self.classes)
-        scanned = self.predictions.reindex(ids)
-        folds = (_numbers(scanned["fold"].fillna(str(UNDEALT + 1))) - 1).astype(int)
-        calibration = np.full((self.n_folds, len(ids)), np.nan)
-        for fold, rows in self.calibration.groupby("outer_fold"):
-            calibration[int(fold) - 1] = sign * _numbers(rows[column].reindex(ids))
-        return Scans(sign * _numbers(scanned[column]), folds, calibration)
+        nested, scans = dict(iter(self.calibration.groupby("split"))), []
+        for split, held_out in self.splits.groupby("split", sort=False):
+            scanned = held_out.reindex(ids)
+            folds = (_numbers(scanned["fold"].fillna(str(UNDEALT + 1))) - 1).astype(int)
+            calibration = np.full((self.n_folds, len(ids)), np.nan)
+            for fold, rows in nested[split].groupby("outer_fold"):
+                calibration[int(fold) - 1] = sign * _numbers(rows[column].reindex(ids))
+            scans.append(Scans(sign * _numbers(scanned[column]), folds, calibration, self.is_blind))
+        return scans
 
 
 def read_analysis(folder: Path, people: People, settings: RiskFitSettings) -> Analysis:
-    _require_files(folder, ANALYSIS_FILES, "the folder of one analysis, such as OUT/analyses/NAME")
-    metrics = read_analysis_metrics(folder)
-    if not isinstance(metrics, ClassifierMetrics):
-        raise InputError(f"--imaging needs an analysis of classes, and {folder} is not one.")
-    has_splits = (folder / "splits.tsv").is_file()
-    predictions, nested = (
-        table[table["split"] == "1"] if has_splits else table
-        for table in map(
-            read_tsv,
-            (folder / ("splits.tsv" if has_splits else "predictions.tsv"), folder / "calibration.tsv"),
-        )
-    )
+    metrics = _classifier_metrics(folder)
+    predictions = read_tsv(folder / "predictions.tsv")
+    calibration = read_tsv(folder / "calibration.tsv")
+    if "split" in calibration:
+        _require_files(folder, [SPLITS_NAME], "a whole analysis")
+        splits, is_blind = read_tsv(folder / SPLITS_NAME), metrics.settings.validation == "k-fold"
+    else:  # Release 0.1.0 stored one split, whose folds were stratified.
+        splits, calibration, is_blind = predictions.assign(split="1"), calibration.assign(split="1"), False
     matches = _match(predictions, people, folder)
-    matched, calibration = _by_id(predictions, matches), _by_id(nested, matches)
+    matched = _by_id(predictions, matches)
     classes = _chosen_classes(metrics.classes, settings, matched["true"], people)
     in_pair = predictions["participant_id"][predictions["true"].isin(classes)]
-    unmatched = [one for one in in_pair if one not in matches]
     return Analysis(
-        metrics, classes, matched, calibration, int(_numbers(predictions["fold"]).max()), unmatched
+        metrics,
+        classes,
+        matched,
+        _by_id(splits, matches),
+        _by_id(calibration, matches),
+        n_folds=int(_numbers(splits["fold"]).max()),
+        is_blind=is_blind,
+        sources=list(metrics.inputs),
+        features=_features_among(people, folder),
+        unmatched=[one for one in in_pair if one not in matches],
     )
+
+
+def _classifier_metrics(folder: Path) -> ClassifierMetrics:
+    _require_files(folder, _FILES_OF_ANY_TASK, "the folder of one analysis, such as OUT/analyses/NAME")
+    metrics = read_analysis_metrics(folder)
+    if not isinstance(metrics, ClassifierMetrics):
+        raise InputError(
+            f"--imaging takes an analysis of classes, but {folder} predicts {_OTHER_TASKS[metrics.task]}. "
+            "Run one whose --target says who had the event, without --task or --follow-up."
+        )
+    _require_files(folder, ANALYSIS_FILES, "a whole analysis")
+    return metrics
+
+
+def _features_among(people: People, folder: Path) -> set[str]:
+    """The table's columns that the analysis learnt from. Its patterns list every feature."""
+    tables = (read_tsv(path) for path in folder.glob("patterns/*_features.tsv"))
+    return {name for table in tables for feature in table["feature"] if (name := people.find(feature))}
 
 
 def read_predictions(
@@ -194,7 +230,7 @@ def _pair(pairs: Sequence[_Pair], classes: tuple[str, str]) -> _Pair:
 def _require_files(folder: Path, names: Sequence[str], expected: str) -> None:
     if missing := [name for name in names if not (folder / name).is_file()]:
         inside = sorted(path.parent for path in folder.glob(f"analyses/*/{names[-1]}"))
-        hint = f" Did you mean {inside[0]}?" if inside and names == ANALYSIS_FILES else ""
+        hint = f" Did you mean {inside[0]}?" if inside and names == _FILES_OF_ANY_TASK else ""
         raise InputError(f"--imaging must be {expected}, but {folder} has no {listing(missing)}.{hint}")
     refuse_unfinished(folder)
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
+import pandas as pd
 
 from armsclf.cohort import People, evident_yes
 from armsclf.cohort.tables.conditions import ORDERINGS, Condition
 from armsclf.cohort.variables import COUNTS_ROWS
 from armsclf.errors import InputError, Problems, listing
 from armsclf.odds import IMAGING_STAGE, CandidatePredictor, Cutoff
-from armsclf.odds.model import Rule
+from armsclf.odds.predictors import Rule
 from armsclf.settings.risk import RiskFitSettings
 from armsclf.store.risk_model import check_stage_names
 
@@ -32,10 +33,22 @@ def read_candidates(people: People, settings: RiskFitSettings) -> tuple[Candidat
             if name in ratios:
                 candidate = _candidate(people, name, stage, conditions.get(name) or _yes(people, name))
                 candidates.append(replace(candidate, published=_two_ratios(ratios[name])))
+            elif settings.method == "graded" and name not in conditions and not people.is_numeric(name):
+                candidates.append(_with_categories(people, name, stage))
             else:
                 candidates.append(_candidate(people, name, stage, conditions.get(name)))
     problems.raise_if_any()
     return tuple(candidates)
+
+
+def named_predictors(people: People, settings: RiskFitSettings) -> list[str]:
+    """The names and patterns of all stages."""
+    return [pattern for typed in settings.stage for pattern in _parse_stage(people, typed)[1]]
+
+
+def _parse_stage(people: People, typed: str) -> tuple[str, list[str]]:
+    stage, _, columns = (part.strip() for part in typed.partition("="))
+    return stage, [columns] if people.find(columns) else _split(columns)
 
 
 def _stage_of_each(people: People, settings: RiskFitSettings, problems: Problems) -> dict[str, str]:
@@ -47,8 +60,7 @@ def _stage_of_each(people: People, settings: RiskFitSettings, problems: Problems
     names = [IMAGING_STAGE] if settings.imaging else []
     stage_of: dict[str, str] = {}
     for typed in settings.stage:
-        stage, _, columns = (part.strip() for part in typed.partition("="))
-        patterns = [columns] if people.find(columns) else _split(columns)
+        stage, patterns = _parse_stage(people, typed)
         if not stage or not patterns:
             problems.add(
                 f"--stage '{typed}' must be NAME=COLUMN,COLUMN, such as history=age,sex, without spaces."
@@ -126,11 +138,33 @@ def _candidate(people: People, name: str, stage: str, condition: Condition | Non
         rare = np.flatnonzero(labels.isin(labels.value_counts().index[2:])).tolist()
         raise InputError(
             f"Column '{name}' has {len(levels)} kinds of text, among them {people.column(name).cite(rare)}. "
-            f"Correct them, or say which are a positive result, as in --cutoff '{name}={levels[0]}'."
+            f"Correct them, say which are a positive result, as in --cutoff '{name}={levels[0]}', "
+            "or give each its own ratio with --method graded."
         )
     values = np.where(labels.isna(), np.nan, labels.isin(coded_one))
     spelling = (tuple(level for level in levels if level not in coded_one), tuple(coded_one))
     return CandidatePredictor(name, stage, values, spelling, Cutoff(">", 0.5) if condition else None)
+
+
+def _with_categories(people: People, name: str, stage: str) -> CandidatePredictor:
+    people.refuse_codes_as_categories(name)
+    labels = people.categories(name)
+    codes, levels = pd.factorize(labels, sort=True)
+    if len(levels) > _MOST_CATEGORIES:
+        raise InputError(
+            f"Column '{name}' has {len(levels)} kinds of text, and the limit is {_MOST_CATEGORIES}. "
+            f"Merge some, or say which are a positive result, as in --cutoff '{name}={levels[0]}'."
+        )
+    if len(levels) > 2 and (
+        alone := np.flatnonzero(labels.notna() & ~labels.duplicated(keep=False)).tolist()
+    ):
+        people.notes.append(
+            f"Column '{name}' has {people.column(name).cite(alone)}, which nobody else has. "
+            "It counts as a category of its own: correct it if it is a typing error."
+        )
+    return CandidatePredictor(
+        name, stage, np.where(codes < 0, np.nan, codes), tuple((one,) for one in levels)
+    )
 
 
 def _named_levels(people: People, name: str, typed: str, levels: list[str]) -> list[str]:

@@ -1,10 +1,11 @@
 """Putting a risk result into its folder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from armsclf.cohort import People
 from armsclf.execution.locks import locked
+from armsclf.report.page import related_pages
 from armsclf.report.risk import RiskContent, calculator_page, risk_page
 from armsclf.store.files import write_json, write_text, write_tsv
 from armsclf.store.hashes import content_hash
@@ -14,9 +15,19 @@ from armsclf.store.results import results_folder
 from armsclf.store.risk_model import MODEL_NAME
 from armsclf.workflows.risk.results import REPORT_NAME
 
+_CALCULATOR_NAME = "calculator.html"
 
-def write_results(out: OutputFolder, content: RiskContent, made: Provenance) -> str:
-    """Write every file unless this very run has done so before, and return the report."""
+
+def write_results(
+    out: OutputFolder, content: RiskContent, made: Provenance, origins: Mapping[str, Path | None]
+) -> str:
+    """Write every file unless this very run has done so before, and return the report.
+
+    The pages link to the reports in the folders of `origins`.
+    """
+    links = related_pages(
+        out.path, {text: folder / REPORT_NAME for text, folder in origins.items() if folder}
+    )
     with locked(out.path, "results"), results_folder(out, made) as results:
         if results.finished:
             return (out.path / REPORT_NAME).read_text(encoding="utf-8")
@@ -25,10 +36,11 @@ def write_results(out: OutputFolder, content: RiskContent, made: Provenance) -> 
         write_json(results.draft / "metrics.json", content.metrics)
         for name, table in content.tables.items():
             write_tsv(results.draft / f"{name}.tsv", table)
-        write_text(
-            results.draft / "calculator.html", calculator_page(content.model, content.metrics.simulated)
+        calculator = calculator_page(
+            content.model, content.metrics.simulated, {"Risk report": REPORT_NAME} | links
         )
-        page = risk_page(content, results.draft)
+        write_text(results.draft / _CALCULATOR_NAME, calculator)
+        page = risk_page(content, results.draft, {"Calculator for one person": _CALCULATOR_NAME} | links)
         write_text(results.draft / REPORT_NAME, page)
     return page
 
