@@ -8,8 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from armsclf import learning, odds
-from armsclf.settings.learning import LearningSettings
+from armsclf import odds
 from armsclf.settings.risk import OddsSettings
 from tests.odds.cohorts import scan_beside_findings, simulate_sample
 
@@ -42,7 +41,7 @@ def clinical(scenario, settings, cohorts):
         sample = simulate_sample(seed, **scenario)
         validation = odds.cross_validate_odds(sample, settings)
         fit, assessed = validation.fit, odds.assess(validation.held_out.risks(), sample.events)
-        totals = fit.sums(new_people, None).total(fit.factors(fit.all_stages), fit.all_stages)
+        totals = np.round(fit.terms(new_people, None) @ fit.weights(fit.all_stages).sum(axis=1), 10)
         truth = odds.roc_curve(totals, new_people.events, True).area if scenario else 0.5
         apparent = odds.paired_aucs(validation.apparent.risks().probability, sample.events).areas[0]
         excess, auc = assessed.log_loss - assessed.prior_log_loss, assessed.auc
@@ -55,29 +54,6 @@ def clinical(scenario, settings, cohorts):
     return *areas, mean_and_error(excess), slope, f"{too_high.mean():.1%}"
 
 
-def svm_scans(seed, events, effect):
-    """The classifier's own held-out values, on 50 features of which 10 differ by `effect` SDs."""
-    features = np.random.default_rng([seed, 1]).normal(size=(len(events), 50))
-    features[:, :10] += effect * events[:, None]
-    sample = learning.Sample(learning.TableSource(features), learning.Classes(events, ("no", "yes")))
-    validation = learning.cross_validate(sample, LearningSettings(repeats=1, seed=seed))
-    return odds.Scans(validation.scaled_values[:, 0], validation.fold, validation.calibration[:, :, 0])
-
-
-def imaging(effect, cohorts):
-    changes = {"continuous": [], "binary": []}
-    for seed in range(cohorts):
-        sample = simulate_sample(seed, n_candidates=0)
-        scans = svm_scans(seed, sample.events, effect)
-        for kind, found in changes.items():
-            validation = odds.cross_validate_odds(sample, OddsSettings(imaging_ratio=kind), scans)
-            risks, everyone = validation.held_out.risks(), np.ones(len(sample.events), dtype=bool)
-            found.append(odds.gain_of_last_stage(risks, sample.events, everyone).everyone)
-    for kind, found in changes.items():
-        loss = mean_and_error([gain.log_loss_change.value for gain in found])
-        row(f"{effect} SD", kind, loss, f"{np.mean([gain.auc_change.low > 0 for gain in found]):.1%}")
-
-
 def overlap(n, repeats, cohorts):
     """The final model in new people: what the scan changes in the log loss, and the calibration slope."""
     new_people, new_scans = scan_beside_findings(cohorts, 4000, repeats)
@@ -85,10 +61,10 @@ def overlap(n, repeats, cohorts):
     for seed in range(cohorts):
         sample, scans = scan_beside_findings(seed, n, repeats)
         fit, events = odds.fit_odds(sample, DEFAULT, scans.values), new_people.events
-        sums, (*clinical, own) = fit.sums(new_people, new_scans.values), fit.factors(fit.all_stages)
+        terms = fit.terms(new_people, new_scans.values)
+        *clinical, own = fit.weights(fit.all_stages).sum(axis=1)
         without, *with_scan = (
-            odds.posterior(fit.prior, sums.total(np.array([*clinical, factor]), fit.all_stages))
-            for factor in (0, own, 1)
+            odds.posterior(fit.prior, terms @ [*clinical, factor]) for factor in (0, own, 1)
         )
         changes = [
             (odds.log_losses(one, events) - odds.log_losses(without, events)).mean() for one in with_scan
@@ -118,16 +94,13 @@ def main():
         row(name, "default", *clinical(scenario, DEFAULT, count))
         row(name, "paper", *clinical(scenario, PAPER, count))
     with (
-        patch("armsclf.odds.fitting.FACTOR_SPREAD", 1e3),
-        patch("armsclf.odds.assessment.CROSS_VALIDATION_INFLATION", 1),
+        patch("armsclf.odds.cutoffs.FACTOR_SPREAD", 1e3),
+        patch("armsclf.odds.staging.CROSS_VALIDATION_INFLATION", 1),
         patch("armsclf.stats.delong.auc_interval", lambda area, *_: odds.Estimate(area, area, area)),
     ):
         row("No effect", "free factors, plain DeLong", *clinical({}, DEFAULT, cohorts))
-    with patch("armsclf.odds.fitting.FACTOR_SPREAD", 1e3):
+    with patch("armsclf.odds.cutoffs.FACTOR_SPREAD", 1e3):
         row("6 real predictors", "free factors", *clinical({"n_real": 6}, DEFAULT, cohorts // 3))
-    header("Effect in the scan", "Ratio", "Change in log loss", "Said to raise the AUC")
-    imaging(0, cohorts)
-    imaging(1, cohorts // 3)
     header(
         "Scan",
         "People",
