@@ -4,7 +4,7 @@ Each runs the search of `armsclf run` inside `fit`. Fitted on the same people wi
 command's final model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -28,6 +28,7 @@ from armsclf.learning.targets.classes import Classes, ClassReadout, class_scores
 from armsclf.learning.targets.numbers import Numbers
 from armsclf.learning.targets.survival import RISK_COLUMN, Survival, usual_horizon
 from armsclf.settings.learning import LearningSettings
+from armsclf.settings.study import checked
 
 Columns = Sequence[str | int] | str | int
 _SOURCE = "features"
@@ -38,6 +39,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     categorical: Columns
     standardise: bool
     random_state: Any
+    _categories: Mapping[Any, pd.Index] = {}
 
     def _fit(self, X: Floats, target: Target, families: Names | None, **settings: Any) -> Self:
         if not 1 < len(X) <= MOST_PEOPLE:
@@ -52,19 +54,36 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _values(self, X: Any) -> Floats:
         check_is_fitted(self)
-        rows, covariates = self._split(validate_data(self, X, reset=False, **self._checks()))
+        rows, covariates = self._split(self._validated(X, reset=False))
         return self.model_.values({_SOURCE: rows}, covariates)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.standardise
+        tags.target_tags.required = True
         return tags
 
-    def _checks(self) -> dict[str, Any]:
-        return {
-            "dtype": [np.float64, np.float32],
-            "ensure_all_finite": "allow-nan" if self.standardise else True,
-        }
+    def _validated(self, X: Any, *y: Any, reset: bool = True, **checks: Any) -> Any:
+        if isinstance(X, pd.DataFrame):
+            X = self._coded(X, reset)
+        finite = "allow-nan" if self.standardise else True
+        return validate_data(
+            self, X, *y, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=finite, **checks
+        )
+
+    def _coded(self, X: pd.DataFrame, reset: bool) -> pd.DataFrame:
+        """Numbers for the categorical columns that hold text. A category that `fit` did not see is -1."""
+        if reset:
+            names = [
+                X.columns[one] if one in range(-X.shape[1], X.shape[1]) else one
+                for one in _listed(self.categorical)
+            ]
+            text = X.filter(names).select_dtypes(exclude=["number", "bool"])
+            self._categories = {name: pd.Index(sorted(set(text[name].dropna()), key=str)) for name in text}
+        X = X.copy(deep=False)
+        for name in self._categories.keys() & set(X.columns):
+            X[name] = np.where(X[name].isna(), np.nan, self._categories[name].get_indexer(X[name]))
+        return X
 
     def _settings(self, overrides: dict[str, Any]) -> LearningSettings:
         shared = {
@@ -73,7 +92,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        return LearningSettings(**shared | overrides, seed=int(seed))
+        return checked(LearningSettings, shared | overrides | {"seed": seed})
 
     def _split(self, X: Floats) -> tuple[Floats, pd.DataFrame | None]:
         """The features and the covariates."""
@@ -91,10 +110,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             index: index % self.n_features_in_ for index in range(-self.n_features_in_, self.n_features_in_)
         }
         positions |= {name: index for index, name in enumerate(getattr(self, "feature_names_in_", ()))}
-        columns = [columns] if isinstance(columns, str | int) else list(columns)
-        if unknown := [column for column in columns if column not in positions]:
+        if unknown := [column for column in _listed(columns) if column not in positions]:
             raise InputError(f"X has no column {listing(unknown)}. Give covariates by name or by position.")
-        return [positions[column] for column in columns]
+        return [positions[column] for column in _listed(columns)]
 
 
 class ArmsClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
@@ -104,7 +122,8 @@ class ArmsClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     ----------
     covariates, categorical : sequences of column names or positions
         Columns of X that are regressed out, as numbers or as categories (a site, say), and are no features.
-        They travel in X so that scikit-learn's splitters cut them with it. Categories are numeric codes.
+        They travel in X so that scikit-learn's splitters cut them with it. In a DataFrame, categories may
+        be text.
     standardise : bool
         Standardise each feature and allow NaN in it, as for a feature table. False treats rows as maps.
     selection, components, scale_components, kernel, rule, controls, folds, repeats
@@ -150,7 +169,7 @@ class ArmsClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, families: Names | None = None) -> Self:
         """Fit to the classes `y`. Relatives, named by `families`, stay in one inner fold."""
-        X, y = validate_data(self, X, y, **self._checks())
+        X, y = self._validated(X, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
@@ -221,7 +240,7 @@ class ArmsRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, families: Names | None = None) -> Self:
         """Fit to the numbers `y`. Relatives, named by `families`, stay in one inner fold."""
-        X, y = validate_data(self, X, y, y_numeric=True, **self._checks())
+        X, y = self._validated(X, y, y_numeric=True)
         return self._fit(X, Numbers.of(y), families)
 
     def predict(self, X: Any) -> Floats:
@@ -268,7 +287,7 @@ class ArmsSurvival(_Estimator):
 
     def fit(self, X: Any, y: Any, families: Names | None = None) -> Self:
         """Fit to the events and times `y`. Relatives, named by `families`, stay in one inner fold."""
-        X, (events, times) = validate_data(self, X, **self._checks()), _events_and_times(y)
+        X, (events, times) = self._validated(X), _events_and_times(y)
         check_consistent_length(X, times)
         if not events.any():
             raise InputError("y holds no event.")
@@ -289,7 +308,13 @@ class ArmsSurvival(_Estimator):
         return Survival.of(times, events, times.max()).estimate(self._values(X)).value
 
 
+def _listed(columns: Any) -> list[Any]:
+    return [columns] if isinstance(columns, str | int | np.integer) else list(columns)
+
+
 def _events_and_times(y: Any) -> tuple[Booleans, Floats]:
+    if y is None:
+        raise InputError("ArmsSurvival requires y to be passed, but the target y is None.")
     table = np.asarray(y)
     columns = (
         [table[name] for name in table.dtype.names] if table.dtype.names else list(np.atleast_2d(table.T))

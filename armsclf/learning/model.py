@@ -109,7 +109,7 @@ class SourceModel(Record):
     def _scores(self, residuals: Floats) -> Floats:
         """One person at a time, so that not even rounding depends on who else is scored."""
         return np.array([self.axes @ row.astype(np.float32) for row in residuals], float).reshape(
-            -1, len(self.axes)
+            len(residuals), len(self.axes)
         )
 
     def values(self, scores: Floats, remainders: Floats) -> Floats:

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import rankdata
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 from sksurv.util import Surv
@@ -205,3 +206,37 @@ def test_the_survival_estimator_takes_either_form_of_outcomes_and_works_in_a_cro
     assert cross_val_score(estimator, rows, columns, cv=3).mean() > 0.75
     with pytest.raises(InputError, match="two columns"):
         estimator.fit(rows, columns[:, ::-1])
+
+
+def test_the_survival_estimator_passes_scikit_learns_checks():
+    results = check_estimator(_SurvivalOfOneColumn(repeats=1), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 35
+
+
+class _SurvivalOfOneColumn(ArmsSurvival):
+    """The checks give one column of y. Here its ranks are times, each of which ends in an event."""
+
+    def fit(self, X, y):
+        return super().fit(X, self._outcomes(y))
+
+    def score(self, X, y):
+        return super().score(X, self._outcomes(y))
+
+    @staticmethod
+    def _outcomes(y):
+        return y if y is None else np.column_stack([np.ones(len(np.asarray(y))), rankdata(np.real(y))])
+
+
+@pytest.mark.parametrize("kind", ["category", "string", object])
+def test_categories_in_a_dataframe_may_be_text(kind):
+    sample = make_sample(table=True)
+    X, y = pd.DataFrame(rows_of(sample)).add_prefix("f").convert_dtypes(), sample.covariates.age
+    X.iloc[0, 0] = pd.NA
+    as_text, as_codes = (
+        X.assign(sex=sample.covariates.sex.astype(kind)),
+        X.assign(sex=sample.covariates.sex == "M"),
+    )
+    estimator = ArmsRegressor(categorical="sex", repeats=1)
+    men = as_codes["sex"].to_numpy(bool)
+    expected = estimator.fit(as_codes, y).predict(as_codes)
+    np.testing.assert_allclose(estimator.fit(as_text, y).predict(as_text[men]), expected[men], rtol=1e-5)
