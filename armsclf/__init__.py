@@ -1,6 +1,16 @@
-"""From T1 scans to a validated classifier and a likelihood-ratio risk model."""
+"""From T1 scans to a validated classifier and a likelihood-ratio risk model.
 
-from armsclf.commands import demo, predict, risk_apply, risk_fit, run, simulate_cohort
-from armsclf.errors import InputError, ScanError
+`run`, `predict`, `risk_fit`, `risk_apply` and `demo` are the commands. `ArmsClassifier`, `ArmsRegressor` and
+`ArmsSurvival` are their models, as scikit-learn estimators.
+"""
 
-__all__ = ["InputError", "ScanError", "demo", "predict", "risk_apply", "risk_fit", "run", "simulate_cohort"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__,
+    submod_attrs={
+        "commands": ["demo", "predict", "risk_apply", "risk_fit", "run", "simulate_cohort"],
+        "errors": ["InputError", "ScanError"],
+        "learning.estimators": ["ArmsClassifier", "ArmsRegressor", "ArmsSurvival"],
+    },
+)

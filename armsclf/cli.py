@@ -15,6 +15,7 @@ from armsclf import commands
 from armsclf.errors import InputError, did_you_mean, listing
 from armsclf.execution.environment import process_environment
 from armsclf.settings.base import Settings
+from armsclf.settings.keywords import grouped_fields
 from armsclf.settings.risk import ONE_ANALYSIS, RiskApplySettings, RiskFitSettings
 from armsclf.settings.run import DemoSettings, PredictSettings, RunSettings
 from armsclf.settings.study import SECTIONS, flag
@@ -184,16 +185,6 @@ def _shape(field: FieldInfo) -> dict[str, Any]:
     if "tuple[" in repr(field.annotation):
         return {"nargs": "+", "action": "extend", "metavar": metavar}
     return {"action": _Once, "metavar": metavar}
-
-
-def grouped_fields(model: type[Settings]) -> dict[str, dict[str, FieldInfo]]:
-    """A command's settings, under the title of the group that defines each."""
-    groups: dict[str, dict[str, FieldInfo]] = {}
-    for group in model.__mro__:
-        names = [name for name in vars(group).get("__annotations__", ()) if name in model.model_fields]
-        if names:
-            groups[(group.__doc__ or "").split("\n")[0]] = {name: model.model_fields[name] for name in names}
-    return groups
 
 
 def help_text(field: FieldInfo) -> str:

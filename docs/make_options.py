@@ -1,10 +1,14 @@
-"""Write options.md from the settings: python docs/make_options.py"""
+"""Write all that follows from the settings: python docs/make_options.py"""
 
 from pathlib import Path
 
-from armsclf.cli import COMMANDS, grouped_fields, help_text
+from make_stub import stub
+
+from armsclf.cli import COMMANDS, help_text
+from armsclf.settings.keywords import grouped_fields
 from armsclf.settings.study import flag
 
+ROOT = Path(__file__).parents[1]
 INTRODUCTION = """# Options
 
 Each option is a flag, a key of a [study file](studies.md) and a keyword in Python: `--session-label 1`,
@@ -25,5 +29,8 @@ def options_page():
     return "\n".join(lines)
 
 
+GENERATED = {"docs/options.md": options_page, "armsclf/__init__.pyi": stub}
+
 if __name__ == "__main__":
-    Path(__file__).with_name("options.md").write_text(options_page(), encoding="utf-8")
+    for name, text in GENERATED.items():
+        (ROOT / name).write_text(text(), encoding="utf-8")

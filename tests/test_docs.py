@@ -5,14 +5,15 @@ import pytest
 
 from armsclf.cli import COMMANDS
 from armsclf.settings.study import flag
-from docs.make_options import options_page
+from docs.make_options import GENERATED
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("data_manifest/*.md"))]
 
 
-def test_every_option_is_documented():
-    assert (ROOT / "docs" / "options.md").read_text("utf-8") == options_page(), "run docs/make_options.py"
+@pytest.mark.parametrize("name", GENERATED)
+def test_what_follows_from_the_settings_is_up_to_date(name):
+    assert (ROOT / name).read_text("utf-8") == GENERATED[name](), "run docs/make_options.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

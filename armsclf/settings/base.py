@@ -1,8 +1,14 @@
 """What all groups of settings share."""
 
-from typing import Annotated, TypeVar
+import os
+from collections.abc import Iterator, Mapping, Set, ValuesView
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, field_validator, model_validator
+
+# How the name of a temporary folder starts, in which a command keeps the DataFrames that it was given.
+FRAME_FOLDER = "armsclf-dataframes-"
 
 _Part = TypeVar("_Part", bound="Settings")
 _Item = TypeVar("_Item")
@@ -12,8 +18,27 @@ def _as_sequence(value: object) -> object:
     return value if isinstance(value, list | tuple) else (value,)
 
 
+def _spell_boolean(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
 # One value may stand for a list of one: covariates = "age".
 Several = Annotated[tuple[_Item, ...], BeforeValidator(_as_sequence)]
+# A value of a column. `positive = true` in a study file means the cell "true".
+Cell = Annotated[str, BeforeValidator(_spell_boolean)]
+
+
+def _built_in(value: Any) -> Any:
+    """NumPy's and pandas's scalars and sequences as Python's own, and a result as its folder."""
+    if hasattr(type(value), "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {_built_in(key): _built_in(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple | range | Iterator | Set | ValuesView):
+        return list(map(_built_in, value))
+    return Path(value) if isinstance(value, os.PathLike) else value
 
 
 class Settings(BaseModel):
@@ -22,6 +47,11 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_arrays_and_results(cls, values: object) -> object:
+        return _built_in(values) if isinstance(values, dict) else values
 
     @field_validator("*", mode="before")
     @classmethod

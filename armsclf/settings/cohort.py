@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
-from armsclf.settings.base import Settings, Several
+from armsclf.settings.base import Cell, Settings, Several
 from armsclf.settings.checks import Check
 from armsclf.settings.sources import SourceSpec, parse_sources, spelt_out
 
@@ -41,7 +41,7 @@ class SelectionSettings(Settings):
     task: Literal["classes", "regression"] | None = Field(
         None, description="Take the target as 'classes', or as a number: 'regression'. Default: classes."
     )
-    classes: Several[str] = Field(
+    classes: Several[Cell] = Field(
         (), description="The classes, in order. Default: all, sorted. With --follow-up: no event, then event."
     )
     follow_up: str | None = Field(

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from armsclf.settings.base import Settings
+from armsclf.settings.base import Cell, Settings
 
 
 class LearningSettings(Settings):
@@ -21,7 +21,7 @@ class LearningSettings(Settings):
     rule: Literal["largest", "vote"] = Field(
         "largest", description="Decide by the largest absolute decision value, or by majority vote."
     )
-    controls: str | None = Field(None, description="Fit the covariates' effects on this class only.")
+    controls: Cell | None = Field(None, description="Fit the covariates' effects on this class only.")
     validation: Literal["k-fold", "leave-one-out", "leave-one-site-out"] = Field(
         "k-fold", description="How people are held out."
     )

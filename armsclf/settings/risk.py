@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import Field, field_validator
 
-from armsclf.settings.base import Settings, Several
+from armsclf.settings.base import Cell, Settings, Several
 from armsclf.settings.cohort import TableSettings
 
 ONE_ANALYSIS = (
@@ -15,20 +15,12 @@ ONE_ANALYSIS = (
 )
 
 
-def _spell_boolean(value: object) -> object:
-    return str(value).lower() if isinstance(value, bool) else value
-
-
-# `positive = true` in a study file means the cell "true".
-_Label = Annotated[str, BeforeValidator(_spell_boolean)]
-
-
 class OutcomeSettings(Settings):
     """Outcome"""
 
     outcome: str | None = Field(None, description="The column of outcomes.")
-    positive: _Label | None = Field(None, description="The outcome's value that is the event to predict.")
-    negative: Several[_Label] = Field(
+    positive: Cell | None = Field(None, description="The outcome's value that is the event to predict.")
+    negative: Several[Cell] = Field(
         (), description="The values that count as no event, if the outcome has more than two."
     )
     session_label: str | None = Field(

@@ -14,6 +14,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from armsclf.errors import InputError
+from armsclf.settings.base import FRAME_FOLDER
 
 MISSING = "n/a"
 # Hidden, so that BIDS tools pass it by.
@@ -53,7 +54,12 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None
-    return str(value) if isinstance(value, Path) else value
+    return recorded(value) if isinstance(value, Path) else value
+
+
+def recorded(path: Path) -> str:
+    """A path as records give it. A DataFrame's file is gone by then, so it has only its name."""
+    return path.name if path.parent.name.startswith(FRAME_FOLDER) else str(path)
 
 
 def write_json(path: Path, content: dict[str, Any] | BaseModel) -> None:

@@ -13,7 +13,7 @@ from armsclf.errors import InputError
 from armsclf.settings.base import Settings
 from armsclf.settings.execution import ExecutionSettings
 from armsclf.stats.records import Record
-from armsclf.store.files import plain, read_json
+from armsclf.store.files import plain, read_json, recorded
 from armsclf.store.hashes import content_hash, file_hash
 from armsclf.store.migrations import current_version, upgraded
 
@@ -49,7 +49,7 @@ def provenance(
     """
     values = settings.model_dump() if isinstance(settings, Settings) else dict(settings)
     hashes = {name: file_hash(item) if isinstance(item, Path) else item for name, item in inputs.items()}
-    places = {name: str(item.absolute()) for name, item in inputs.items() if isinstance(item, Path)}
+    places = {name: recorded(item.absolute()) for name, item in inputs.items() if isinstance(item, Path)}
     decisive = {name: value for name, value in values.items() if name not in ExecutionSettings.model_fields}
     return Provenance(
         command=command,

@@ -44,5 +44,8 @@ class ResultFolder:
         path = self.folder / "subgroups.tsv"
         return typed_table(path) if path.is_file() else None
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     def _repr_html_(self) -> str:
         return report.notebook_frame(self.report.read_text(encoding="utf-8"))

@@ -70,7 +70,7 @@ def read_table(path: Path, id_columns: Sequence[str] = ("participant_id",)) -> T
         raise InputError(
             f"{path.name} has {listing(broken)} in place of a column's name. Type the name there."
         )
-    id_index = _id_index(path, header, id_columns)
+    id_index = id_position(path, header, id_columns)
     rows = _data_rows(path, reading, header, id_index, body, notes)
     cells = np.full((len(rows), len(header)), "", dtype=object)
     for index, (_, row) in enumerate(rows):
@@ -147,7 +147,7 @@ def _is_class(cells: list[str], index: int, rows: list[Row]) -> bool:
     return name_key(cells[index]) == "patient" and [cells[index]] in same_column
 
 
-def _id_index(path: Path, header: list[str], id_columns: Sequence[str]) -> int:
+def id_position(path: Path, header: list[str], id_columns: Sequence[str]) -> int:
     keys = [name_key(name) for name in header]
     for name in id_columns:
         with suppress(ValueError):

@@ -43,6 +43,9 @@ class _RiskResult:
         """Draw probabilities, roc, combinations, calibration, decision, ratios or predictors."""
         return plot_risk(self.content, kind)
 
+    def __fspath__(self) -> str:
+        return str(self.out)
+
     def _repr_html_(self) -> str:
         return notebook_frame(self.page)
 

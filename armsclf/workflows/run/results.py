@@ -127,6 +127,9 @@ class RunResult:
     def plot(self, kind: str | None = None) -> "Figure":
         return self.analysis.plot(kind)
 
+    def __fspath__(self) -> str:
+        return str(self.out)
+
     def __repr__(self) -> str:
         return f"RunResult(out={str(self.out)!r}, analyses={list(self.analyses)}, failed={list(self.failed)})"
 
