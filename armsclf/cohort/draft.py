@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from armsclf.cohort import variables
-from armsclf.cohort.records import Cohort, Participant, Roster, Selection
+from armsclf.cohort.records import Cohort, Participant, Roster, Selection, Volumes
 from armsclf.cohort.sites import Site
 from armsclf.cohort.tables.codes import Range
 from armsclf.cohort.tables.conditions import failing, parse_where
@@ -201,6 +201,7 @@ class Draft:
         if self.site and not self.site_column:
             frame["scanner_in_sidecar"] = self.site.values.reindex(frame["participant_id"]).array
         used = [*self.covariates, *(name for table in self.features.values() for name in table)]
+        measured = tuple(name for name in used if self.present.find(name) in self.present.measured)
         return Selection(
             frame,
             self.outcomes.classes,
@@ -208,9 +209,14 @@ class Draft:
             others,
             self.left_out,
             described,
-            notes=(*self.cohort.notes, *self.notes, *self._notes_on_lacking()),
+            notes=(
+                *(self.cohort.notes if self.is_fused else self.cohort.all_notes),
+                *self.notes,
+                *self._notes_on_lacking(),
+                *self._notes_on_volumes(measured),
+            ),
             problems=(*self.problems.found,),
-            measured=tuple(name for name in used if self.present.find(name) in self.present.measured),
+            measured=measured,
             site=self.site,
             other_sites=(*self.other_sites,),
         )
@@ -219,6 +225,18 @@ class Draft:
         for name, lacking in self.lacking.items():
             if ids := [one.participant_id for one in self.remaining if one.participant_id in lacking]:
                 yield f"Without the source '{name}', and scored from the others: {listing(ids)}."
+
+    def _notes_on_volumes(self, measured: Sequence[str]) -> Iterable[str]:
+        volumes = self.cohort.volumes or Volumes(pd.DataFrame())
+        if measured and volumes.are_sums:
+            yield "The regions' values are sums of the maps. They are volumes only if the maps are modulated."
+        if ids := [
+            one.participant_id for one in self.remaining if one.participant_id in volumes.without_skull
+        ]:
+            yield (
+                "These scans show no skull, so their TIV and CSF are estimated from the brain: "
+                f"{listing(ids)}."
+            )
 
 
 def cohort_frame(

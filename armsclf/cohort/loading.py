@@ -235,9 +235,6 @@ def _missing_files(participants: Sequence[Participant]) -> Iterator[str]:
 
 
 def _notes_on_images(participants: Sequence[Participant], kind: ImageKind | None) -> Iterator[str]:
-    without = grouped((one for one in participants if one.reason), lambda one: one.reason)
-    for reason, group in without.items():
-        yield f"Left out, {reason}: {listing(one.participant_id for one in group)}."
     images = {one.participant_id: one.image for one in participants if one.image and kind == "scans"}
     if resampled := [who for who, image in images.items() if standard_space(image)]:
         yield f"Overruled by --allow standard-space: {listing(resampled)} are not in native space."

@@ -9,7 +9,9 @@ from typing import Literal
 import pandas as pd
 
 from armsclf.cohort.sites import Site
+from armsclf.cohort.tables.identifiers import grouped
 from armsclf.cohort.tables.people import People
+from armsclf.errors import listing
 
 ImageKind = Literal["scans", "maps"]
 
@@ -54,9 +56,23 @@ class Cohort:
     volumes: Volumes | None = None
 
     @property
+    def awaits_volumes(self) -> bool:
+        return self.volumes is not None and self.volumes.table.empty
+
+    @property
     def awaited(self) -> frozenset[str]:
         """The columns that have no values until the images are measured."""
-        return self.people.measured if self.volumes and self.volumes.table.empty else frozenset()
+        return self.people.measured if self.awaits_volumes else frozenset()
+
+    @property
+    def all_notes(self) -> list[str]:
+        """With those whom the lack of an image leaves out, as it does unless there are other sources."""
+        without = grouped((one for one in self.participants if one.reason), lambda one: one.reason)
+        left_out = (
+            f"Left out, {why}: {listing(one.participant_id for one in group)}."
+            for why, group in without.items()
+        )
+        return [*self.notes, *left_out]
 
     @property
     def files(self) -> list[Path]:

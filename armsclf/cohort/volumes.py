@@ -6,6 +6,8 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import numpy as np
+
 from armsclf.cohort.records import Cohort, Volumes
 from armsclf.cohort.tables.conditions import parse_where
 from armsclf.cohort.tables.people import People
@@ -18,18 +20,23 @@ VOLUMES_NAME = "volumes.tsv"
 HEAD_SIZE_COLUMN = "tiv_ml"
 
 
-def with_volumes(cohort: Cohort, volumes: Volumes, preferred: Collection[str] = ()) -> Cohort:
-    """A column of the user's own tables counts before the volume of its name, unless that is `preferred`."""
-    people, taken = cohort.people, {*preferred, *cohort.people.measured}
-    names = [name for name in volumes.table if name in taken or people.find(name) is None]
-    cells = (
-        volumes.table.reindex(people.index, columns=names)
-        .map(str, na_action="ignore")
-        .fillna("")
-        .reset_index()
-    )
+def with_volumes(
+    cohort: Cohort, volumes: Volumes, preferred: Collection[str] = (), withheld: Collection[str] = ()
+) -> Cohort:
+    """A column of the user's own tables counts before the volume of its name, unless that is `preferred`.
+
+    Volumes that replace awaited ones fill the same columns.
+    """
+    people = cohort.people
+    if cohort.volumes:
+        names = [name for name in volumes.table if name in people.measured]
+    else:
+        free = (name for name in volumes.table if name in preferred or people.find(name) is None)
+        names = [name for name in free if name not in withheld]
+    values = volumes.table.reindex(people.index, columns=names).to_numpy(float)
+    cells = np.column_stack([people.index, np.where(np.isnan(values), "", values.astype(str))]).astype(object)
     rows = list(range(2, len(cells) + 2))
-    table = Table(Path(VOLUMES_NAME), list(cells.columns), cells.to_numpy(object), rows, 0, "\t", [])
+    table = Table(Path(VOLUMES_NAME), ["participant_id", *names], cells, rows, 0, "\t", [])
     measured = people.with_measured(PreparedTable(table, {}, (), precedence=0)) if names else people
     return replace(cohort, people=measured, volumes=volumes)
 

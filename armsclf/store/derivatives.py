@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
+from armsclf.imaging.atlas import ATLAS_NAME
 from armsclf.store.hashes import content_hash
 
 RECORD_ENDING = "provenance.json"
@@ -48,6 +49,7 @@ class ScanFiles:
         return {
             "mask": self.named(MASK_ENDING),
             "labels": self.named("dseg.nii.gz"),
+            "regions": self.named(f"seg-{ATLAS_NAME}_dseg.nii.gz"),
             "grey": self.named("label-GM_probseg.nii.gz"),
             "map": self.named(f"space-{space}_label-GM_ravens.nii.gz"),
             "sidecar": self.named(f"space-{space}_label-GM_ravens.json"),

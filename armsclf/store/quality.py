@@ -7,21 +7,22 @@ from pathlib import Path
 import pandas as pd
 
 from armsclf.imaging import flag_outliers
+from armsclf.imaging.atlas import GLOBAL_VOLUMES
 from armsclf.store.derivatives import RECORD_ENDING
 from armsclf.store.files import read_tsv, write_tsv
 from armsclf.store.output import OutputFolder
 from armsclf.store.provenance import read_record
 from armsclf.store.results import finished_analyses
 from armsclf.store.scans import ScanRecord, ScanState, recorded_state
+from armsclf.store.volumes import write_study_volumes
 
 QC_NAME = "qc.tsv"
 RANKS = {"fail": 0, "warn": 1, "pass": 2}
 _DESCRIPTIONS = ["participant_id", "session_id", "status", "stage", "reason"]
-_VOLUMES = ["gm_ml", "wm_ml", "csf_ml"]
 
 
 def write_qc(out: OutputFolder, states: Iterable[ScanState] = ()) -> pd.DataFrame:
-    """Write qc.tsv, and return it with each scan's picture in a further column.
+    """Write qc.tsv and volumes.tsv, and return the first with each scan's picture in a further column.
 
     `states` adds what no record tells: that a scan is stale, or was never processed.
     """
@@ -31,11 +32,13 @@ def write_qc(out: OutputFolder, states: Iterable[ScanState] = ()) -> pd.DataFram
         who = state.participant_id, state.session_id or ""
         if state.stage == "stale" or who not in scans:
             scans[who] = state
-    table = _table([scans[who] for who in sorted(scans)])
+    ordered = [scans[who] for who in sorted(scans)]
+    table = _table(ordered)
     if others := _of_analyses(out.path):
         table = _worst_of_each_person(table, pd.concat(others, ignore_index=True))
     with out.draft() as draft:
         write_tsv(draft / QC_NAME, table.drop(columns="picture", errors="ignore").map(_rounded))
+        write_study_volumes(draft, ordered, analyses_with_qc(out.path))
     return table
 
 
@@ -94,7 +97,7 @@ def _table(scans: list[ScanState]) -> pd.DataFrame:
         {name: [getattr(scan, name) for scan in scans] for name in _DESCRIPTIONS}, dtype=object
     )
     measures = pd.DataFrame([scan.measures for scan in scans], index=table.index, dtype=float)
-    measures = measures.reindex(columns=list(dict.fromkeys([*_VOLUMES, *measures.columns])))
+    measures = measures.reindex(columns=list(dict.fromkeys([*GLOBAL_VOLUMES, *measures.columns])))
 
     # Failed scans would widen the range that the others are judged by.
     for row, remark in flag_outliers(measures[table["status"] != "fail"]).items():

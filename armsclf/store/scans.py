@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_pascal
 
 from armsclf.cohort import Participant
 from armsclf.errors import InputError
-from armsclf.imaging import METHOD_VERSION, load_template
+from armsclf.imaging import MEASURES_VERSION, METHOD_VERSION, load_template
 from armsclf.settings.imaging import ImagingSettings
 from armsclf.stats.records import Number, Record
 from armsclf.store.derivatives import MASK_ENDING, ScanFiles
@@ -58,9 +58,10 @@ class StoredFile(Receipt):
 
 
 class ScanOutcome(Verdict):
-    """`files` are the scan's products, by their roles."""
+    """`files` are the scan's products, by their roles. `volumes` are millilitres."""
 
     stage: Stage
+    volumes: dict[str, float] = {}
     fingerprint: str | None = None
     map_sha256: str | None = None
     files: dict[str, StoredFile] = {}
@@ -76,6 +77,7 @@ class ScanRecord(ScanOutcome, ScanOrigin):
     """sub-X_provenance.json."""
 
     recipe: Recipe
+    measures_version: int = 1
 
     def receipts(self, folder: Path) -> list[StoredFile]:
         """Of the products in `folder`. 0.1.0 hashed only the map, and listed a mask that was handed back."""
@@ -90,12 +92,14 @@ class ScanRecord(ScanOutcome, ScanOrigin):
 
 
 class MapSidecar(Record):
-    """The .json beside a map, whose keys are capitalised as in BIDS."""
+    """The .json beside a map, whose keys are capitalised as in BIDS, unless they name a column."""
 
     model_config = ConfigDict(alias_generator=to_pascal, populate_by_name=True)
 
     description: str = "RAVENS map: its sum times the voxel volume is the scan's grey-matter volume."
     template: str | None = None
+    tiv_ml: float | None = Field(None, alias="tiv_ml")
+    volumes: dict[str, float] = {}
     quality: Verdict | None = None
     recipe: Recipe
     scan_fingerprint: str | None = None
@@ -124,6 +128,8 @@ class ScanState:
     failed: it cannot give a map, and trying again would change nothing.
     unfinished: it has not been processed, or its worker died.
     stale: it was processed, but the scan, its mask or the way of making maps has changed since.
+
+    One that `needs_measuring` is settled, but has the volumes and checks of an earlier release.
     """
 
     participant_id: str
@@ -136,10 +142,16 @@ class ScanState:
     map_hash: str | None = None
     picture: Path | None = None
     fingerprint: str | None = None
+    volumes: dict[str, float] = field(default_factory=dict)
+    needs_measuring: bool = False
 
     @property
     def settled(self) -> bool:
         return self.stage in ("finished", "failed")
+
+    @property
+    def is_current(self) -> bool:
+        return self.settled and not self.needs_measuring
 
 
 def input_hashes(person: Participant, hashes: ImageHashes) -> dict[str, str]:
@@ -186,6 +198,8 @@ def recorded_state(record: ScanRecord, folder: Path) -> ScanState:
         map_hash=record.map_sha256,
         picture=paths.get("picture"),
         fingerprint=record.fingerprint,
+        volumes=record.volumes,
+        needs_measuring=record.stage != "unfinished" and record.measures_version < MEASURES_VERSION,
     )
 
 

@@ -13,6 +13,7 @@ from armsclf.cohort import Roster, image_fingerprint, read_map, read_volume
 from armsclf.cohort.grids import moved_to
 from armsclf.errors import InputError, ScanError, listing
 from armsclf.execution.workers import Workers
+from armsclf.imaging.atlas import regional_sums
 from armsclf.imaging.template_files import icbm_path
 from armsclf.learning.maps import MapSpace
 from armsclf.screening import MapGauge, MapMeasures
@@ -23,7 +24,10 @@ from armsclf.workflows.quality import overruled_people
 
 @dataclass(frozen=True, eq=False)
 class MapFacts:
-    """All but its features that is learnt from reading a map. Only armsclf's own maps tell of their scan."""
+    """All but its features that is learnt from reading a map. Only armsclf's own maps tell of their scan.
+
+    A map has regional `sums` unless its scan's volumes stand beside it.
+    """
 
     measures: MapMeasures
     fingerprint: str
@@ -31,6 +35,7 @@ class MapFacts:
     is_resampled: bool
     scan_fingerprint: str | None
     scan_failure: str
+    sums: dict[str, float]
 
     @property
     def fingerprints(self) -> list[str]:
@@ -94,7 +99,12 @@ def _read_row(space: MapSpace, gauge: MapGauge, path: Path) -> tuple[Floats, Map
         is_resampled=moved is None,
         scan_fingerprint=sidecar.scan_fingerprint if sidecar else None,
         scan_failure=scan.reason if scan and scan.status == "fail" else "",
+        sums={} if sidecar and sidecar.volumes else map_sums(volume),
     )
+
+
+def map_sums(volume: Volume) -> dict[str, float]:
+    return {"gm_ml": volume.total_ml} | regional_sums(volume)
 
 
 def _resampled(volume: Volume, grid: Grid) -> Volume:

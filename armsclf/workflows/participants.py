@@ -35,13 +35,28 @@ def scan_states(people: Sequence[Participant], out: Path, settings: ImagingSetti
 
 
 def process_scans(
-    people: Sequence[Participant], out: OutputFolder, settings: ImagingSettings, workers: Workers
+    people: Sequence[Participant],
+    out: OutputFolder,
+    settings: ImagingSettings,
+    workers: Workers,
+    *,
+    only_measure: bool = False,
 ) -> dict[str, ScanState]:
-    """Process the scans that are unfinished or stale, and return everyone's state by ID."""
+    """Process the scans that are not up to date, and return everyone's state by ID.
+
+    With `only_measure`, that is only those that lack this release's volumes and checks.
+    """
     states = scan_states(people, out.path, settings)
-    for line in _by_reason(state for state in states.values() if state.stage == "stale"):
+    wanted = {
+        who: state
+        for who, state in states.items()
+        if state.needs_measuring or not (state.settled or only_measure)
+    }
+    for line in _by_reason(state for state in wanted.values() if state.stage == "stale"):
         logger.warning("Processing again %s", line)
-    pending = [_with_full_paths(person) for person in people if not states[person.participant_id].settled]
+    if earlier := [who for who, state in wanted.items() if state.needs_measuring]:
+        logger.warning("Adding this release's volumes and quality checks to %s.", listing(earlier))
+    pending = [_with_full_paths(person) for person in people if person.participant_id in wanted]
     if pending:
         refuse_missing_registration(settings)
 
@@ -68,7 +83,7 @@ def refuse_missing_registration(settings: ImagingSettings) -> None:
 
 
 def refresh_qc(out: OutputFolder, states: Collection[ScanState] = ()) -> pd.DataFrame:
-    """Write qc.tsv with every job's scans."""
+    """Write qc.tsv and volumes.tsv with every job's scans."""
     return refreshed(out.path, "qc.tsv", lambda: write_qc(out, states))
 
 

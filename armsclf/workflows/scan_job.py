@@ -1,10 +1,14 @@
 """What a worker does with one scan."""
 
+import shutil
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from armsclf import imaging
+from armsclf.arrays import Volume
 from armsclf.cohort import Participant, header_warnings, image_fingerprint, read_volume
 from armsclf.errors import ScanError
 from armsclf.execution.locks import locked
@@ -32,6 +36,8 @@ from armsclf.store.scans import (
     recorded_state,
 )
 
+_SAME_MAP_CORRELATION = 0.9999
+
 
 @dataclass(frozen=True)
 class ScanDone:
@@ -50,12 +56,12 @@ class ScanJob:
     def __call__(self, person: Participant) -> ScanDone:
         """Bring a person's derivatives up to date. A full disk is raised: the next scan would meet it too."""
         with locked(self.out, files_of(person, self.out).prefix), private_draft(self.out) as draft:
-            if (state := self._state(person)).settled:  # Another job got here first.
+            if (state := self._state(person)).is_current:  # Another job got here first.
                 return ScanDone(state, [])
             # Hashed before it is read, a scan that changes meanwhile is found stale next time.
             origin = self._origin(person, input_hashes(person, ImageHashes(self.out)))
             try:
-                outcome = self._process(person, origin, draft)
+                outcome = self._process(person, origin, draft, state.map)
             except OSError:
                 raise
             except ScanError as error:
@@ -73,7 +79,9 @@ class ScanJob:
             outcome = _without_map("unfinished", f"It was cut short: {cause}.")
             return self._conclude(person, self._origin(person, {}), outcome, draft)
 
-    def _process(self, person: Participant, origin: ScanOrigin, draft: Path) -> ScanOutcome:
+    def _process(
+        self, person: Participant, origin: ScanOrigin, draft: Path, stored_map: Path | None
+    ) -> ScanOutcome:
         from armsclf.report.scan_picture import save_scan_picture
 
         assert person.image is not None
@@ -87,7 +95,11 @@ class ScanJob:
         write_volume(paths["mask"], result.mask)
         write_volume(paths["labels"], result.labels)
         write_probabilities(paths["grey"], result.grey)
-        write_volume(paths["map"], result.ravens, in_template=True)
+        write_volume(paths["regions"], result.regions)
+        if stored_map and _is_same_map(stored_map, result.ravens):
+            shutil.copy2(stored_map, paths["map"])  # Models know their training people by their maps.
+        else:
+            write_volume(paths["map"], result.ravens, in_template=True)
         write_nifti(paths["warp"], result.warp.to_nifti())
         with replacing(paths["picture"]) as picture:
             save_scan_picture(t1, result, template, picture)
@@ -95,6 +107,8 @@ class ScanJob:
         fingerprint = image_fingerprint(t1)
         sidecar = MapSidecar(
             template=template.name,
+            tiv_ml=result.volumes["tiv_ml"],
+            volumes=result.volumes,
             quality=quality,
             recipe=self.recipe,
             scan_fingerprint=fingerprint,
@@ -106,6 +120,7 @@ class ScanJob:
         return ScanOutcome(
             **dict(quality),
             stage="finished",
+            volumes=result.volumes,
             fingerprint=fingerprint,
             map_sha256=file_hash(paths["map"]),
             files={role: StoredFile.of(path) for role, path in paths.items()},
@@ -127,12 +142,20 @@ class ScanJob:
         self, person: Participant, origin: ScanOrigin, outcome: ScanOutcome, draft: Path
     ) -> ScanDone:
         out, files = self._owner(person), files_of(person, self.out)
-        record = ScanRecord(**dict(origin), **dict(outcome), recipe=self.recipe)
+        record = ScanRecord(
+            **dict(origin), **dict(outcome), recipe=self.recipe, measures_version=imaging.MEASURES_VERSION
+        )
         with turn(self.out, files.prefix):
-            if (state := self._state(person)).settled:  # No lock kept another job from doing the same.
+            if (state := self._state(person)).is_current:  # No lock kept another job from doing the same.
                 return ScanDone(state, [])
             publish_scan(out, draft, record)
             return ScanDone(recorded_state(record, files.folder), out.notices)
+
+
+def _is_same_map(path: Path, made: Volume) -> bool:
+    stored = read_volume(path).data
+    inside = (stored > 0) | (made.data > 0)
+    return bool(np.corrcoef(stored[inside], made.data[inside])[0, 1] >= _SAME_MAP_CORRELATION)
 
 
 def _without_map(stage: Stage, reason: str, trace: str | None = None) -> ScanOutcome:

@@ -98,7 +98,7 @@ def test_rows_and_scans_are_matched_and_the_unmatched_listed(tmp_path):
     )
     cohort = load(tmp_path)
     assert cohort.people.text("x").dropna().to_dict() == {"sub-007": "a", "sub-008": "b", "sub-009": "c"}
-    assert cohort.notes == ("participants.tsv has no row for sub-010.", "Left out, no T1w scan: sub-009.")
+    assert cohort.all_notes == ["participants.tsv has no row for sub-010.", "Left out, no T1w scan: sub-009."]
 
 
 def test_broken_table_does_not_block_the_scans(tmp_path):

@@ -64,6 +64,7 @@ def test_stored_derivatives_keep_their_map(tmp_path):
     before = (out / MAP).stat().st_mtime_ns
     result = armsclf.predict(RELEASED / "run/analyses/group", RELEASED / "new", out, jobs=1)
     assert (out / MAP).stat().st_mtime_ns == before
+    assert pd.read_csv(out / "volumes.tsv", sep="\t").notna().all(axis=None)
     assert_same_predictions(result.predictions, stored_table("predict/predictions.tsv"))
 
 

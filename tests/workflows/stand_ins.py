@@ -8,6 +8,7 @@ import numpy as np
 from armsclf.arrays import Volume
 from armsclf.cohort import Participant
 from armsclf.execution.workers import Crash
+from armsclf.imaging.atlas import regional_sums
 
 
 def write_scan(path, seed):
@@ -27,16 +28,22 @@ class InstantImaging:
     def __init__(self):
         self.error = None
         self.status = "pass"
+        self.has_skull = True
 
     def __call__(self, t1, template, settings, brain_mask=None):
         if self.error:
             raise self.error
         mask = Volume((t1.data > 0.5).astype(np.uint8), t1.affine)
         field = nib.Nifti1Image(np.zeros((*t1.data.shape, 1, 3), np.float32), t1.affine)
-        measures = {"gm_ml": t1.total_ml, "wm_ml": 1.0, "csf_ml": float("nan")}
+        grey = t1.total_ml
+        others = np.random.default_rng(int(grey * 1000)).normal([1500, 500, 300, 20], [100, 40, 30, 3])
+        volumes = dict(zip(("tiv_ml", "wm_ml", "csf_ml", "ventricles_ml"), others, strict=True))
+        measures = {"gm_ml": grey, "wm_ml": 1.0, "csf_ml": float("nan"), "has_skull": self.has_skull}
         return SimpleNamespace(
             mask=mask,
             labels=mask,
+            regions=mask,
+            volumes=volumes | {"gm_ml": grey} | regional_sums(t1),
             grey=t1,
             ravens=t1,
             warp=SimpleNamespace(to_nifti=lambda: field),

@@ -25,8 +25,7 @@ def study(manifest, tmp_path, monkeypatch):
     states[a] = ScanState(a, None, "finished", "fail", "The brain is cut off.", map=states[a].map)
     states[b] = ScanState(b, None, "failed", "fail", "It is 4-D.")
     states[c] = ScanState(c, None, "unfinished", "fail", "It was cut short.")
-    monkeypatch.setattr(run, "process_scans", lambda *_: states)
-    monkeypatch.setattr(run, "scan_states", lambda *_: states)
+    monkeypatch.setattr(run, "process_scans", lambda *_, **__: states)
     monkeypatch.setattr("armsclf.workflows.run.analysis.analysis_page", lambda *_: "")
     return saved(rows.rename(columns={"map": "t1w"}), tmp_path / "scans.tsv"), (a, b, c)
 

@@ -1,6 +1,7 @@
 """`armsclf predict`: a saved model on new people and, with their outcomes, an external validation."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,7 @@ from armsclf.workflows.predict.outputs import Predictions, write_predictions
 from armsclf.workflows.predict.results import PredictResult
 from armsclf.workflows.quality import Intake, overruled_people
 from armsclf.workflows.sources import readers
+from armsclf.workflows.volumes import with_measured_volumes
 
 
 def predict_cohort(model_path: Path, source: Path, folder: Path, settings: PredictSettings) -> PredictResult:
@@ -41,7 +43,12 @@ def predict_cohort(model_path: Path, source: Path, folder: Path, settings: Predi
 
     with start_workers(settings) as workers:
         states = _process(job, selection, out, workers) if job.cohort.images == "scans" else {}
-        failures = {MAPS: failed_scans(states, settings)}
+        failed = failed_scans(states, settings)
+        if job.cohort.awaits_volumes:
+            maps = maps_of(states, selection.scored)
+            cohort, failed = with_measured_volumes(job.cohort, maps, states, failed, workers)
+            job = replace(job, cohort=cohort)
+        failures = {MAPS: failed}
         selection = job.select(failures)
         maps = maps_of(states, selection.scored)
         inputs = input_hashes(folder, maps, states, [selection.left_out, job.simulated], selection.scored)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from armsclf.cohort import Cohort, Failures, Selection, load_cohort, select_for_model
+from armsclf.cohort import Cohort, Failures, Selection, load_cohort, select_for_model, with_volumes
 from armsclf.cohort.loading import has_images
 from armsclf.errors import InputError, Problems, did_you_mean, listing
 from armsclf.settings.cohort import SelectionSettings
@@ -13,6 +13,7 @@ from armsclf.settings.run import PredictSettings
 from armsclf.store.classifier import SavedModel
 from armsclf.store.dataset import is_simulated, refuse_foreign_dataset
 from armsclf.workflows.map_files import images_of, recipe_of
+from armsclf.workflows.volumes import expected_volumes, sums_table
 
 FEWEST_CONTROLS = 5
 
@@ -31,7 +32,12 @@ class Job:
         cohort = load_cohort(source, settings, model.needs_images, settings.where)
         if len(model.sources) > 1 and not has_images(cohort):  # The other sources may do.
             cohort = load_cohort(source, settings, False, settings.where)
-        return cls(model, cohort, settings, model.origin.simulated or is_simulated(source))
+        return cls(
+            model,
+            _with_expected_volumes(cohort, model),
+            settings,
+            model.origin.simulated or is_simulated(source),
+        )
 
     def select(self, failures: Failures | None = None) -> Selection:
         origin, settings = self.model.origin, self.settings
@@ -90,6 +96,26 @@ class Job:
                 f"--correct-shift needs at least {FEWEST_CONTROLS} new people labelled '{name}', and there "
                 f"are {count}. Name the column of labels with --target, or add controls."
             )
+
+
+def _with_expected_volumes(cohort: Cohort, model: SavedModel) -> Cohort:
+    """The model gets volumes of the kind that it was trained on, and none in the place of a user's column."""
+    origin, needs = model.origin, model.needs
+    volumes = (
+        sums_table({})
+        if origin.measured and origin.measured_as_sums and cohort.images
+        else expected_volumes(cohort, False)
+    )
+    if volumes is None:
+        if cohort.images and (lacking := [name for name in origin.measured if not cohort.people.find(name)]):
+            raise InputError(
+                f"The model needs {listing(lacking, most=3)}, which armsclf measures in T1 scans, and the "
+                ".json files "
+                "beside these maps lack that. Give the scans, or make their maps again with this armsclf."
+            )
+        return cohort
+    used = [*needs.covariates, *(name for names in needs.sources.values() for name in names)]
+    return with_volumes(cohort, volumes, origin.measured, withheld=set(used) - set(origin.measured))
 
 
 def _check_maps(model: SavedModel, maps: Mapping[str, Path]) -> None:

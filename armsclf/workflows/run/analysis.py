@@ -20,6 +20,7 @@ from armsclf.store.files import replacing, write_json, write_text, write_tsv
 from armsclf.store.metrics import METRICS_NAME
 from armsclf.store.provenance import versions
 from armsclf.store.results import ResultsFolder
+from armsclf.store.volumes import write_volumes
 from armsclf.workflows.run.inputs import Inputs
 from armsclf.workflows.run.metrics import analysis_metrics
 from armsclf.workflows.run.patterns import write_patterns
@@ -42,6 +43,8 @@ def analyse(inputs: Inputs, results: ResultsFolder, workers: Workers, simulated:
     write_patterns(folder / "patterns", inputs, cv, metrics)
     for name, table in analysis_tables(inputs, cv, null, model).items():
         write_tsv(folder / f"{name}.tsv", table)
+    if inputs.volumes and inputs.plan.cohort.images == "maps":
+        write_volumes(folder, inputs.volumes)
     write_text(folder / "report.html", analysis_page(AnalysisResult(folder).content, folder))
 
 

@@ -8,6 +8,7 @@ from typing import IO
 import pandas as pd
 
 from armsclf.arrays import Floats
+from armsclf.cohort import Volumes
 from armsclf.execution.workers import Workers
 from armsclf.learning.maps import MapSpace
 from armsclf.learning.sample import Sample
@@ -56,18 +57,16 @@ class Inputs:
         return self.sources[MAPS].space if MAPS in self.sources else None
 
     @property
-    def volumes(self) -> pd.DataFrame:
+    def volumes(self) -> Volumes | None:
         """Of everyone whose image was measured."""
-        known = self.plan.cohort.volumes
-        if known and len(known.table):
-            return known.table
-        return self.sources[MAPS].volumes if MAPS in self.sources else pd.DataFrame()
+        return self.plan.cohort.volumes or (self.sources[MAPS].volumes if MAPS in self.sources else None)
 
     @property
     def global_volumes(self) -> pd.DataFrame:
         """Of the training people, and empty for those without a usable image."""
         people = self.plan.selection.training
-        return self.volumes.filter(GLOBAL_VOLUMES).reindex(list(images_of(people))).reindex(list(people.ids))
+        table = self.volumes.table if self.volumes else pd.DataFrame()
+        return table.filter(GLOBAL_VOLUMES).reindex(list(images_of(people))).reindex(list(people.ids))
 
     @property
     def baseline_tables(self) -> dict[str, Floats]:

@@ -9,10 +9,12 @@ from pathlib import Path
 import pandas as pd
 
 from armsclf import report
-from armsclf.cohort import Cohort, cohort_frame, load_cohorts, match_ids, notes_on_headers
+from armsclf.cohort import Cohort, cohort_frame, load_cohorts, match_ids, notes_on_headers, with_volumes
+from armsclf.cohort.volumes import asks_for_volumes
 from armsclf.errors import InputError, Problems
 from armsclf.execution.locks import locked, refreshed
 from armsclf.execution.workers import Workers, start_workers
+from armsclf.imaging.atlas import volume_columns
 from armsclf.settings.run import RunSettings
 from armsclf.settings.sources import MAPS
 from armsclf.store.claims import claim
@@ -24,18 +26,18 @@ from armsclf.store.quality import analyses_with_qc, recorded_states
 from armsclf.store.results import finished_analyses, refuse_other_results, results_folder
 from armsclf.store.scans import Recipe, ScanState
 from armsclf.workflows.input_hashes import frame_hash, input_hashes
-from armsclf.workflows.map_files import failed_scans, images_of, maps_of
+from armsclf.workflows.map_files import failed_scans, maps_of
 from armsclf.workflows.participants import (
     not_ready_message,
     process_scans,
     refresh_qc,
     refuse_missing_registration,
-    scan_states,
 )
 from armsclf.workflows.run.inputs import Inputs
 from armsclf.workflows.run.plans import Plan
 from armsclf.workflows.run.results import AnalysisResult, RunResult
 from armsclf.workflows.sources import readers
+from armsclf.workflows.volumes import expected_volumes, with_measured_volumes
 
 logger = logging.getLogger(__name__)
 
@@ -55,12 +57,10 @@ def run_study(source: Path, folder: Path, level: str | None, analyses: Sequence[
     states: dict[str, ScanState] = {}
     results: dict[str, AnalysisResult] = {}
     with start_workers(settings) as workers:
-        if cohort.images == "scans" and level == "group":
-            states = scan_states(cohort.usable, folder, settings)
-        elif cohort.images == "scans":
-            states = process_scans(cohort.usable, out, settings, workers)
+        if cohort.images == "scans":
+            states = process_scans(cohort.usable, out, settings, workers, only_measure=level == "group")
         try:
-            for plan in _after_imaging(plans, states, level):
+            for plan in _after_imaging(plans, states, level, workers):
                 results[plan.name] = _analyse(plan, states, out, workers, simulated)
         finally:
             if results:
@@ -96,7 +96,7 @@ def _checked(
 ) -> tuple[Cohort, list[Plan]]:
     """Raise every problem of the settings and tables together. A dry run writes cohort.tsv regardless."""
     settings, problems = analyses[0], Problems()
-    cohort, cohorts = load_cohorts(source, analyses)
+    cohort, cohorts = load_cohorts(source, analyses, volume_columns())
     problems.add(*cohort.problems)
     if level == "participant" and cohort.images != "scans":
         problems.add(
@@ -110,8 +110,7 @@ def _checked(
         with problems.gathering():
             refuse_missing_registration(settings)
 
-    plans = [] if level == "participant" else [Plan.of(*pair) for pair in zip(analyses, cohorts, strict=True)]
-    plans = list(map(_screened, plans))
+    plans = [] if level == "participant" else list(map(_planned, analyses, cohorts))
     for plan in plans:
         with problems.gathering():
             plan.check()
@@ -120,7 +119,9 @@ def _checked(
         if count > 1:
             problems.add(f"{count} analyses are called '{name}'. Give each a name of its own.")
 
-    for note in dict.fromkeys([*cohort.notes, *(note for plan in plans for note in plan.selection.notes)]):
+    for note in dict.fromkeys(
+        [note for plan in plans for note in plan.selection.notes] if plans else cohort.all_notes
+    ):
         logger.warning("%s", note)
     if settings.dry_run:
         for note in notes_on_headers(cohort):
@@ -128,6 +129,14 @@ def _checked(
         _write_cohort(out, plans[0].selection.frame if plans else cohort_frame(cohort))
     problems.raise_if_any()
     return cohort, plans
+
+
+def _planned(settings: RunSettings, cohort: Cohort) -> Plan:
+    has_regions = any(source.kind == "regions" for source in settings.sources)
+    volumes = expected_volumes(
+        cohort, has_regions or asks_for_volumes(cohort.people, settings, volume_columns())
+    )
+    return _screened(Plan.of(settings, with_volumes(cohort, volumes) if volumes else cohort))
 
 
 def _screened(plan: Plan) -> Plan:
@@ -145,17 +154,21 @@ def _write_cohort(out: OutputFolder, people: pd.DataFrame) -> None:
         write_tsv(draft / "cohort.tsv", people)
 
 
-def _after_imaging(plans: Sequence[Plan], states: Mapping[str, ScanState], level: str | None) -> list[Plan]:
-    """Leave the failed scans out. A group job refuses to go on without scans that never finished."""
+def _after_imaging(
+    plans: Sequence[Plan], states: Mapping[str, ScanState], level: str | None, workers: Workers
+) -> list[Plan]:
+    """Add the volumes, and leave failed scans out. A group job refuses scans that never finished."""
     problems, ready = Problems(), []
     for plan in plans:
-        if plan.cohort.images == "scans":
-            needed = {
-                who: states[who] for who in images_of(plan.selection.training, plan.selection.unlabelled)
-            }
+        if plan.cohort.awaits_volumes:
+            maps = maps_of(states, plan.selection.training, plan.selection.unlabelled)
+            needed = {who: states[who] for who in maps if plan.cohort.images == "scans"}
             if level == "group" and (message := not_ready_message(needed.values())):
                 raise InputError(message)
-            plan = plan.without(MAPS, failed_scans(needed, plan.settings))
+            cohort, failed = with_measured_volumes(
+                plan.cohort, maps, needed, failed_scans(needed, plan.settings), workers
+            )
+            plan = _screened(Plan.of(plan.settings, cohort, {MAPS: failed}))
             with problems.gathering():
                 plan.check()
         ready.append(plan)

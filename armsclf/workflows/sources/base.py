@@ -6,7 +6,7 @@ from typing import IO, TYPE_CHECKING, Protocol
 
 import pandas as pd
 
-from armsclf.cohort import Roster
+from armsclf.cohort import Roster, Volumes
 from armsclf.execution.workers import Workers
 from armsclf.learning.maps import MapSpace
 from armsclf.learning.sources import Row, Source
@@ -35,7 +35,7 @@ class SourceInput:
     notes: list[str]
     space: MapSpace | None = None
     feature_names: list[str] = field(default_factory=list)
-    volumes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    volumes: Volumes | None = None
 
 
 class Reader(Protocol):

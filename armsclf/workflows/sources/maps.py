@@ -29,6 +29,7 @@ from armsclf.workflows.refusals import repeated_by_content
 from armsclf.workflows.run.plans import Plan, Screened
 from armsclf.workflows.sources import map_checks
 from armsclf.workflows.sources.base import SourceInput
+from armsclf.workflows.volumes import sums_table
 
 if TYPE_CHECKING:
     from armsclf.store.classifier import SavedSource
@@ -106,7 +107,7 @@ class MapReader:
             quality.loc[ids].filter(_ARTEFACTS),
             list(quality_notes(quality, used, with_warnings=plan.cohort.images == "maps")),
             space=space,
-            volumes=quality.loc[used].filter(["gm_ml", "wm_ml", "csf_ml"]),
+            volumes=sums_table({who: facts[who].sums for who in used}),
         )
 
     def rows(
