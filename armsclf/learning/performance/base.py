@@ -14,7 +14,7 @@ from armsclf.stats.records import Number, Record
 
 # Everyone trains the models that test the others, which correlates their errors, and the more so with a
 # single split. Both factors were set by measured coverage.
-INFLATION_OF_ONE_SPLIT, INFLATION_OF_MANY_SPLITS = 2.0, 1.5
+INFLATION_OF_ONE_SPLIT, INFLATION_OF_MANY_SPLITS = 2.5, 2.0
 
 
 def inflation_of(splits: list[Folds] | None) -> float:
