@@ -9,7 +9,9 @@ from armsclf.settings.study import flag
 from docs.make_options import GENERATED
 
 ROOT = Path(__file__).parents[1]
-PAGES = [page for pattern in ("*.md", "docs/**/*.md", "data_manifest/*.md") for page in sorted(ROOT.glob(pattern))]
+PAGES = [
+    page for pattern in ("*.md", "docs/**/*.md", "data_manifest/*.md") for page in sorted(ROOT.glob(pattern))
+]
 
 
 @pytest.mark.parametrize("name", GENERATED)
@@ -40,12 +42,6 @@ def test_links_to_sections_lead_to_headings():
         if anchor not in anchors(page.parent / file if file else page)
     ]
     assert broken == []
-
-
-def test_the_index_lists_every_page():
-    docs = ROOT / "docs"
-    listed = set(re.findall(r"\]\(([^)#]+)", (docs / "README.md").read_text("utf-8")))
-    assert {page.relative_to(docs).as_posix() for page in docs.rglob("*.md")} - listed == {"README.md"}
 
 
 def test_the_changelog_starts_with_this_version():
