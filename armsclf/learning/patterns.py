@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from nibabel.affines import apply_affine
-from scipy import ndimage
 
 from armsclf.arrays import Floats, Volume
 from armsclf.imaging.naming import Atlas
+from armsclf.learning.clusters import Voxels, describe_clusters
 from armsclf.learning.fitting import SourceFit, back_project
 from armsclf.learning.sources import Source
 
@@ -17,7 +16,6 @@ PATTERN_FWHM_MM = 8.0
 CLUSTER_THRESHOLD = 0.5
 _SMALLEST_CLUSTER_ML = 0.25
 _FOLDS_AT_ONCE = 10
-_CLUSTER_COLUMNS = ["sign", "size_ml", "peak", "x", "y", "z", "consistency", "region"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,17 +55,16 @@ def source_patterns(
 
 def cluster_table(pattern: Volume, consistency: Volume, atlas: Atlas | None = None) -> pd.DataFrame:
     """The connected places where the pattern passes the threshold, strongest peak first."""
-    rows = []
-    for sign, word in ((1, "less"), (-1, "more")):
-        clusters, _ = ndimage.label(sign * pattern.data >= CLUSTER_THRESHOLD)
-        for where in ndimage.value_indices(clusters, ignore_value=0).values():
-            values, size_ml = pattern.data[where], len(where[0]) * pattern.voxel_ml
-            if size_ml >= _SMALLEST_CLUSTER_ML or np.abs(values).max() == 1:
-                points, top = apply_affine(pattern.affine, np.transpose(where)), np.abs(values).argmax()
-                numbers = (size_ml, values[top], *points[top], consistency.data[where].mean())
-                region = atlas.name(points) if atlas else ""
-                rows.append([word, *(round(float(number), 3) for number in numbers), region])
-    table = pd.DataFrame(rows, columns=_CLUSTER_COLUMNS)
-    table = table.sort_values("peak", key=abs, ascending=False, kind="stable", ignore_index=True)
-    table.insert(0, "cluster", table.index + 1)
-    return table
+
+    def is_listed(where: Voxels) -> bool:
+        is_large = len(where[0]) * pattern.voxel_ml >= _SMALLEST_CLUSTER_ML
+        return bool(is_large or np.abs(pattern.data[where]).max() == 1)
+
+    return describe_clusters(
+        pattern,
+        less=pattern.data >= CLUSTER_THRESHOLD,
+        more=pattern.data <= -CLUSTER_THRESHOLD,
+        measures={"consistency": lambda where: round(float(consistency.data[where].mean()), 3)},
+        atlas=atlas,
+        is_listed=is_listed,
+    )
