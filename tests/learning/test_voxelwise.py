@@ -14,7 +14,7 @@ from armsclf.imaging.naming import Atlas
 from armsclf.learning.maps import MapSpace
 from armsclf.learning.voxelwise import MapTest, maps, smoothed_row
 from armsclf.learning.voxelwise.grids import CoarseGrid
-from armsclf.learning.voxelwise.tfce import enhance, neighbours_in
+from armsclf.learning.voxelwise.tfce import Enhancer
 from armsclf.store.spool import SpooledMatrix
 from benchmarks.voxelwise import SCENARIOS, contrast_of, nilearn_masker, run, simulated_people, space_of
 
@@ -48,7 +48,7 @@ def test_enhancement_is_the_integral_over_heights(seed, shape, share, mean):
     rng = np.random.default_rng(seed)
     mask = rng.random(shape) < share
     t = mask * rng.normal(mean, 1.5, shape).round(1).astype(np.float32)
-    found = enhance(t[mask], neighbours_in(mask))
+    found = Enhancer(mask).enhance(t[mask])
     np.testing.assert_allclose(found, enhanced_by_labelling(t, 0.02)[mask], rtol=1e-3, atol=1e-4)
 
 
@@ -59,7 +59,7 @@ def test_enhancement_matches_nilearns():
     t, mask = (t / t.std()).astype(np.float32), np.ones(t.shape, bool)
     step = np.abs(t).max() / 1000  # nilearn's finest. It does not multiply by it.
     theirs = step * calculate_tfce(t[..., None], ndimage.generate_binary_structure(3, 1), dh=step).ravel()
-    np.testing.assert_allclose(enhance(t[mask], neighbours_in(mask)), theirs, rtol=0.015, atol=0.1)
+    np.testing.assert_allclose(Enhancer(mask).enhance(t[mask]), theirs, rtol=0.015, atol=0.1)
 
 
 @pytest.mark.parametrize(("smoothing", "fwhm"), [(0, 8), (4, 8), (12, 12)])

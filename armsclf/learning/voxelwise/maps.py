@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from armsclf.arrays import Floats, Integers, Volume
+from armsclf.arrays import Floats, Volume
 from armsclf.imaging.naming import Atlas
 from armsclf.learning.clusters import describe_clusters
 from armsclf.learning.maps import MapSpace
@@ -16,7 +16,7 @@ from armsclf.learning.voxelwise.contrasts import Contrast
 from armsclf.learning.voxelwise.grids import CoarseGrid
 from armsclf.learning.voxelwise.permutations import Permutations, family_wise_p
 from armsclf.learning.voxelwise.regression import t_values
-from armsclf.learning.voxelwise.tfce import enhance, neighbours_in
+from armsclf.learning.voxelwise.tfce import Enhancer
 from armsclf.stats.significance import ALPHA
 from armsclf.threads import one_thread
 
@@ -50,7 +50,7 @@ class MapTest:
 
     def __init__(self, matrix: Matrix, space: MapSpace, contrasts: Sequence[Contrast]) -> None:
         self._space, self._grid = space, CoarseGrid(space)
-        self._is_node, self._neighbours = self._grid.nodes, neighbours_in(self._grid.mask)
+        self._is_node, self._enhancer = self._grid.nodes, Enhancer(self._grid.mask)
         self._t = np.empty((len(contrasts), matrix.shape[1]), np.float32)
         at_nodes = []
         width = max(1, _BLOCK_CELLS // matrix.shape[0])
@@ -61,7 +61,7 @@ class MapTest:
                 at_nodes.append(block.compress(self._is_node[columns], axis=1))
                 for t, contrast in zip(self._t, contrasts, strict=True):
                     t[columns] = t_values(contrast, contrast.observed(), block)[0]
-        self.permutations = Permutations(contrasts, partial(_largest, np.hstack(at_nodes), self._neighbours))
+        self.permutations = Permutations(contrasts, partial(_largest, np.hstack(at_nodes), self._enhancer))
 
     def results(self, null: Floats) -> list[MapResult]:
         """For each contrast, from the stacked rows that `permutations.run` gave."""
@@ -70,11 +70,11 @@ class MapTest:
 
     def _result(self, t: Floats, null: Floats) -> MapResult:
         # No weighted mean of nodes exceeds the largest of them, so the family-wise error stays as it is.
-        enhanced = self._grid.interpolate(enhance(t[self._is_node], self._neighbours))
+        enhanced = self._grid.interpolate(self._enhancer.enhance(t[self._is_node]))
         p_fwe = self._space.volume(family_wise_p(np.where(enhanced * t > 0, enhanced, 0), null))
         p_fwe.data[~self._space.mask] = 1
         return MapResult(self._space.volume(t), p_fwe)
 
 
-def _largest(at_nodes: Floats, neighbours: Integers, contrast: Contrast, designs: Floats) -> Floats:
-    return np.array([np.abs(enhance(t, neighbours)).max() for t in t_values(contrast, designs, at_nodes)])
+def _largest(at_nodes: Floats, enhancer: Enhancer, contrast: Contrast, designs: Floats) -> Floats:
+    return np.array([np.abs(enhancer.enhance(t)).max() for t in t_values(contrast, designs, at_nodes)])

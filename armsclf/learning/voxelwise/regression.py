@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armsclf.arrays import Booleans, Floats
+from armsclf.compiled import kernel
 from armsclf.learning.voxelwise.contrasts import Contrast
 
 _BLOCK_COLUMNS = 1024
@@ -40,17 +41,18 @@ def fits(contrast: Contrast, designs: Floats, columns: Floats) -> Iterator[Fit]:
 
 def t_values(contrast: Contrast, designs: Floats, columns: Floats) -> Floats:
     """Of shape (designs, columns)."""
-    return np.hstack([fit.t for fit in fits(contrast, designs, columns)], dtype=np.float32)
+    t = np.empty((len(designs), columns.shape[1]), np.float32)
+    for block, fit in enumerate(fits(contrast, designs, columns)):
+        t[:, block * _BLOCK_COLUMNS : (block + 1) * _BLOCK_COLUMNS] = fit.t
+    return t
 
 
 def _fit_whole_columns(contrast: Contrast, designs: Floats, block: Floats) -> Fit:
     """Permuted terms stay orthonormal, so one matrix product fits them all."""
     nuisance = contrast.nuisance
     residuals, varies = _of_length_one(block - nuisance @ (nuisance.T @ block), block)
-    effects = _products(designs, residuals)
-    unexplained = 1 - np.einsum("dtc,dtc->dc", effects, effects)
     freedom = np.where(varies, float(contrast.degrees_of_freedom), 0)
-    return Fit(*np.broadcast_arrays(_t(effects[:, -1], unexplained, freedom), freedom, 1.0))
+    return Fit(*np.broadcast_arrays(_t(_products(designs, residuals), freedom[None]), freedom, 1.0))
 
 
 def _fit_filled_cells(contrast: Contrast, designs: Floats, block: Floats) -> Fit:
@@ -102,18 +104,17 @@ def _gram(contrast: Contrast, designs: Floats, filled: Floats) -> Floats:
 
 def _eliminate(gram: Floats, products: Floats, freedom: Floats) -> Fit:
     """Gaussian elimination, which passes over a term that those before it determine in some column."""
-    unexplained = np.ones(products[:, 0].shape)
     for term in range(products.shape[1]):
         left = gram[:, term, term]
         kept = left > _NEGLIGIBLE
         scale = kept / np.sqrt(np.maximum(left, _NEGLIGIBLE))
-        effect, shared = products[:, term] * scale, gram[:, term, term + 1 :] * scale[:, None]
-        products[:, term + 1 :] -= shared * effect[:, None]
+        products[:, term] *= scale
+        shared = gram[:, term, term + 1 :] * scale[:, None]
+        products[:, term + 1 :] -= shared * products[:, term, None]
         gram[:, term + 1 :, term + 1 :] -= shared[:, :, None] * shared[:, None]
-        unexplained -= effect**2
         freedom = freedom - kept
     freedom = np.where(kept, np.maximum(freedom, 0), 0)
-    return Fit(_t(effect, unexplained, freedom), freedom, left)
+    return Fit(_t(products, freedom), freedom, left)
 
 
 def _of_length_one(residuals: Floats, block: Floats) -> tuple[Floats, Booleans]:
@@ -128,6 +129,20 @@ def _products(designs: Floats, block: Floats) -> Floats:
     return (designs.reshape(-1, len(block)) @ block).reshape(*designs.shape[:2], block.shape[1])
 
 
-def _t(effect: Floats, unexplained: Floats, freedom: Floats) -> Floats:
-    """A perfect fit gets a very large t rather than an infinite one."""
-    return np.asarray(effect * np.sqrt(freedom / np.maximum(unexplained, _NEGLIGIBLE)))
+@kernel
+def _t(effects: Floats, freedom: Floats) -> Floats:
+    """The last term's t, from the products of orthonormal terms with residuals of length 1.
+
+    `freedom` has a row for each design, or one for all. A perfect fit gets a very large t, but a finite one.
+    """
+    n_designs, n_terms, n_columns = effects.shape
+    t, unexplained = np.empty((n_designs, n_columns)), np.empty(n_columns)
+    for design in range(n_designs):
+        unexplained[:] = 1
+        for term in range(n_terms):
+            for column in range(n_columns):
+                unexplained[column] -= effects[design, term, column] ** 2
+        for column in range(n_columns):
+            precision = freedom[design % len(freedom), column] / max(unexplained[column], _NEGLIGIBLE)
+            t[design, column] = effects[design, n_terms - 1, column] * np.sqrt(precision)
+    return t

@@ -13,62 +13,82 @@ from armsclf.compiled import exact_kernel
 _STEP = 0.01
 _HIGHEST = 100
 _FACES = 6
+_NONE = np.uint32(0)
 
 
-def neighbours_in(mask: Booleans) -> Integers:
-    """For each voxel of the mask, the six that share a face. The number of voxels stands for none."""
-    count = np.count_nonzero(mask)
-    inside = np.pad(mask, 1)
-    numbers = np.full(inside.shape, count, np.uint32)
-    numbers[inside] = np.arange(count)
-    return np.column_stack([np.roll(numbers, step, axis)[inside] for axis in range(3) for step in (-1, 1)])
+class Enhancer:
+    """For maps that are rows of a mask's voxels. Voxels of one sign that share a face form a cluster."""
 
+    def __init__(self, mask: Booleans) -> None:
+        box = np.pad(np.ascontiguousarray(mask), 1)
+        self._cells, self._n_cells = np.flatnonzero(box).astype(np.uint32), box.size
+        self._steps = np.outer(box.strides, [-1, 1]).ravel()
 
-def enhance(t: Floats, neighbours: Integers) -> Floats:
-    """The enhanced values, with the signs of `t`. Only voxels of one sign form a cluster."""
-    # Each array ends with an entry for no voxel, whose height and value are 0.
-    levels = np.rint(np.append(np.minimum(np.abs(t), _HIGHEST), np.float32(0)) / _STEP).astype(np.uint16)
-    lowest_first = np.argsort(levels[:-1], kind="stable").astype(np.uint32)
-    extents, successors = _grow_clusters(t > 0, lowest_first[::-1], neighbours)
-    integrals = np.square(levels * _STEP) * levels * (_STEP / 3)
-    values = np.append(np.sqrt(extents) * (integrals[:-1] - integrals.take(successors)), 0)
-    _add_successors(values, lowest_first, successors)
-    return np.asarray(np.copysign(values[:-1], t))
+    def enhance(self, t: Floats) -> Floats:
+        """The enhanced values, with the signs of `t`."""
+        levels = np.rint(np.clip(t, -_HIGHEST, _HIGHEST) / _STEP).astype(np.int16)
+        order = np.argsort(levels, kind="stable")
+        negative, positive = order[: np.count_nonzero(levels < 0)], order[np.count_nonzero(levels <= 0) :]
+        values = np.zeros(len(t))
+        for voxels in (negative, positive[::-1].copy()):
+            clusters = np.zeros(self._n_cells, np.uint32)
+            extents, successors = _grow_clusters(self._cells.take(voxels), self._steps, clusters)
+            _integrate(voxels, levels.take(voxels), extents, successors, values)
+        return values
 
 
 @exact_kernel
-def _grow_clusters(positive: Booleans, order: Integers, neighbours: Integers) -> tuple[Integers, Integers]:
-    """For each voxel, the size of its cluster once it has joined, and the next voxel to join that cluster."""
-    count = len(order)
-    signs = np.zeros(count + 1, np.uint32)  # 0 until a voxel is added
-    leaders = np.empty(count, np.uint32)  # followed upwards, these end at one voxel for each cluster
-    newest = np.empty(count, np.uint32)  # of each such voxel's cluster
+def _grow_clusters(cells: Integers, steps: Integers, clusters: Integers) -> tuple[Integers, Integers]:
+    """Add the cells in turn. For each turn: its cluster's size, and the next turn that adds to that cluster.
+
+    `clusters` is the box, and takes each added cell's cluster, numbered from 1.
+    """
+    count, n_clusters = len(cells), _NONE
     extents, successors = np.empty(count, np.uint32), np.empty(count, np.uint32)
-    touching = np.empty(_FACES, np.uint32)
-    for voxel in order:
-        sign, n_touching = 1 + positive[voxel], 0
-        for face in range(_FACES):  # without a branch, which the processor could not predict
-            touching[n_touching] = neighbours[voxel, face]
-            n_touching += signs[neighbours[voxel, face]] == sign
-        own, extent = voxel, 1
-        leaders[voxel] = voxel
-        for face in range(n_touching):
-            other = leaders[leaders[touching[face]]]
-            while leaders[other] != other:
-                other = leaders[other]
-            leaders[touching[face]] = other
-            if other != own:
-                successors[newest[other]], added = voxel, extents[newest[other]]
-                if added >= extent:
-                    own, other = other, own
-                leaders[other] = own
-                extent += added
-        signs[voxel], extents[voxel], successors[voxel], newest[own] = sign, extent, count, voxel
+    merged_into, last_turn = np.zeros(count + 1, np.uint32), np.empty(count + 1, np.uint32)
+    for turn in range(count):
+        cell = cells[turn]
+        # Most cells touch just one cluster. Finding that out takes no branch, which could not be predicted.
+        own, lowest = _NONE, np.uint32(count)
+        for face in range(_FACES):
+            touched = merged_into[clusters[np.uint64(cell + steps[face])]]
+            own, lowest = max(own, touched), min(lowest, np.uint32(touched - 1))
+        if own == _NONE:
+            own = n_clusters = np.uint32(n_clusters + 1)
+            merged_into[own], extent = own, 1
+        else:
+            is_only = own == lowest + 1 and merged_into[own] == own
+            own = own if is_only else _present_cluster(merged_into, own)
+            successors[last_turn[own]], extent = turn, extents[last_turn[own]] + 1
+            for face in range(0 if is_only else _FACES):
+                other = _present_cluster(merged_into, clusters[np.uint64(cell + steps[face])])
+                if other != own and other != _NONE:
+                    successors[last_turn[other]] = turn
+                    extent += extents[last_turn[other]]
+                    own, younger = min(own, other), max(own, other)
+                    merged_into[younger] = own
+        clusters[cell], last_turn[own], extents[turn], successors[turn] = own, turn, extent, count
     return extents, successors
 
 
 @exact_kernel
-def _add_successors(values: Floats, order: Integers, successors: Integers) -> None:
+def _present_cluster(merged_into: Integers, cluster: np.uint32) -> np.uint32:
+    """What a cluster has become through all mergers, which is noted for the next time."""
+    present: np.uint32 = merged_into[cluster]
+    while merged_into[present] != present:
+        present = merged_into[present]
+    merged_into[cluster] = present
+    return present
+
+
+@exact_kernel
+def _integrate(
+    voxels: Integers, levels: Integers, extents: Integers, successors: Integers, out: Floats
+) -> None:
     """Below its successor's height, a voxel lies in the same clusters as its successor."""
-    for voxel in order:
-        values[voxel] += values[successors[voxel]]
+    cubes, values = np.zeros(len(voxels) + 1), np.zeros(len(voxels) + 1)
+    for turn in range(len(voxels) - 1, -1, -1):
+        height, successor = levels[turn] * _STEP, successors[turn]
+        cubes[turn] = height * height * height / 3
+        values[turn] = values[successor] + np.sqrt(extents[turn]) * (cubes[turn] - cubes[successor])
+        out[voxels[turn]] = values[turn]
