@@ -441,7 +441,7 @@ def run(
     smoothing : float, default 0
         Smooth the maps by this FWHM, in millimetres.
     atlas : Place | None
-        A label image in MNI space, to name the patterns' clusters.
+        A label image in MNI space, to name clusters in place of CerebrA.
     atlas_labels : Table | None
         A table of the atlas's index and name columns.
     participant_label : Values

@@ -47,9 +47,8 @@ def contrast_of(values, nuisance=None, sites=None, families=None, seed=0):
 
 def run(test, n_permutations):
     everything, size = range(n_permutations), test.permutations.chunk_size
-    return test.results(
-        np.vstack([test.permutations.run(everything[at : at + size]) for at in everything[::size]])
-    )
+    null = np.vstack([test.permutations.run(everything[at : at + size]) for at in everything[::size]])
+    return list(test.results(null))
 
 
 def space_of(mask, spacing):
@@ -171,7 +170,7 @@ def is_any_significant(test):
     null = np.empty((0, 1))
     for chunk in (range(6), range(6, 16), range(16, 39)):
         null = np.vstack([null, test.permutations.run(chunk)])
-        p_fwe = test.results(null)[0].p_fwe
+        p_fwe = next(iter(test.results(null))).p_fwe
         smallest = p_fwe.data.min() if isinstance(p_fwe, Volume) else p_fwe.min()
         if round(smallest * (len(null) + 1)) > 2:
             return False

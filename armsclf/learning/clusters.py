@@ -31,7 +31,7 @@ def describe_clusters(
             top = np.abs(values).argmax()
             numbers = (len(values) * volume.voxel_ml, values[top], *points[top])
             measured = [measure(where) for measure in measures.values()]
-            region = atlas.name(points) if atlas else ""
+            region = atlas.name(points, int(top)) if atlas else ""
             rows.append([word, *(round(float(number), 3) for number in numbers), *measured, region])
     table = pd.DataFrame(rows, columns=["sign", "size_ml", "peak", "x", "y", "z", *measures, "region"])
     table = table.sort_values("peak", key=abs, ascending=False, kind="stable", ignore_index=True)

@@ -35,5 +35,7 @@ class MapSpace:
         return np.asarray((gaussian_filter(volume.data, sigma) if fwhm else volume.data)[self.mask])
 
     def features(self, volume: Volume) -> Floats:
-        row = self.row(volume, self.smoothing)
+        return self.scaled(self.row(volume, self.smoothing), volume)
+
+    def scaled(self, row: Floats, volume: Volume) -> Floats:
         return row / np.float32(volume.total_ml) if self.scaling == "global" else row

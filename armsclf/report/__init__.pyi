@@ -1,5 +1,5 @@
 from .analysis import analysis_page, plot_analysis
-from .content import AnalysisContent, MapPattern, PredictionContent, StudyContent
+from .content import AnalysisContent, MapPattern, PredictionContent, StudyContent, VoxelwiseMaps, drawn_parts
 from .page import notebook_frame
 from .prediction import plot_prediction, prediction_page
 from .quality_figure import plot_quality
@@ -11,8 +11,10 @@ __all__ = [
     "MapPattern",
     "PredictionContent",
     "StudyContent",
+    "VoxelwiseMaps",
     "analysis_page",
     "analysis_summary",
+    "drawn_parts",
     "notebook_frame",
     "plot_analysis",
     "plot_prediction",

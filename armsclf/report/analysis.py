@@ -1,42 +1,29 @@
 """The report of one analysis."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
 from matplotlib.figure import Figure
 
 from armsclf.report import findings
 from armsclf.report.chance_figures import permutation_figure
-from armsclf.report.content import AnalysisContent, PatternPart
+from armsclf.report.content import AnalysisContent, drawn
 from armsclf.report.measures import wording
 from armsclf.report.methods import analysis_methods
-from armsclf.report.page import Picture, render_page
-from armsclf.report.pattern_figures import FEATURES_SHOWN, slices_figure, viewer_page, weights_figure
+from armsclf.report.page import render_page
+from armsclf.report.pattern_figures import FEATURES_SHOWN, slices_figure, voxelwise_figure, weights_figure
 from armsclf.report.performance_figures import components_figure, decision_figure
 from armsclf.report.style import chosen_figure, publish
 from armsclf.report.tables import (
     choice_table,
-    cluster_table,
     comparison_tables,
     group_table,
     people_table,
     performance_tables,
 )
 from armsclf.report.target_figures import Drawings, target_figures
-from armsclf.stats.significance import is_significant
+from armsclf.report.where import pattern_section, voxelwise_section
 from armsclf.store.metrics import ClassifierMetrics
-
-_CLUSTERS_SHOWN = 10
-
-
-@dataclass(frozen=True)
-class _PatternSection:
-    part: PatternPart
-    picture: Picture
-    clusters: pd.DataFrame | None = None
-    viewer: str | None = None
 
 
 def analysis_page(content: AnalysisContent, folder: Path | None = None) -> str:
@@ -63,21 +50,29 @@ def analysis_page(content: AnalysisContent, folder: Path | None = None) -> str:
         pictures={
             kind: publish(draw(), kind, folder, metrics.simulated) for kind, draw in _figures(content).items()
         },
-        patterns=[_pattern_section(content, part, folder) for part in content.pattern_parts],
-        clusters_shown=_CLUSTERS_SHOWN,
+        patterns=[
+            pattern_section(content, part, folder)
+            for part in content.parts_in(content.patterns, content.weights)
+        ],
+        voxelwise=[
+            voxelwise_section(content, part, folder)
+            for part in content.parts_in(content.voxelwise, content.effects)
+        ],
+        n_drawn=len(drawn(metrics.contrasts)),
         features_shown=FEATURES_SHOWN,
         methods=analysis_methods(metrics),
-        is_significant=is_significant,
     )
 
 
 def plot_analysis(content: AnalysisContent, kind: str | None = None) -> Figure:
     """One of the report's figures, by default its first."""
     figures = _figures(content)
-    if of_tables := [part for part in content.pattern_parts if part.stem in content.weights]:
+    if of_tables := content.parts_in(content.weights):
         figures["patterns"] = figures["weights"] = partial(weights_figure, content, of_tables)
-    if of_maps := [part for part in content.pattern_parts if part.stem in content.patterns]:
+    if of_maps := content.parts_in(content.patterns):
         figures["patterns"] = partial(slices_figure, content, of_maps)
+    if tested := content.parts_in(content.voxelwise):
+        figures["voxelwise"] = partial(voxelwise_figure, content, tested)
     return chosen_figure(figures, kind)
 
 
@@ -92,15 +87,3 @@ def _figures(content: AnalysisContent) -> Drawings:
         if metrics.peak and len(metrics.by_components) > 1:
             figures["components"] = partial(components_figure, metrics, metrics.peak)
     return figures
-
-
-def _pattern_section(content: AnalysisContent, part: PatternPart, folder: Path | None) -> _PatternSection:
-    draw = weights_figure if part.stem in content.weights else slices_figure
-    picture = publish(draw(content, [part]), f"{part.stem}_pattern", folder, content.metrics.simulated)
-    if part.stem in content.weights:
-        return _PatternSection(part, picture)
-    pattern = content.patterns[part.stem]
-    # Every viewer carries its own copy of the brain, so many viewers get coarser voxels.
-    spacing = 2 if len(content.patterns) <= 3 else 3
-    viewer = viewer_page(pattern.volume, content.background, content.metrics.cluster_threshold, spacing)
-    return _PatternSection(part, picture, cluster_table(pattern.clusters, content.relatively), viewer)

@@ -1,7 +1,8 @@
 """What the reports show. The workflows fill these from the files that they write."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,9 @@ import pandas as pd
 from armsclf.arrays import Floats, Volume
 from armsclf.store.metrics import AnalysisMetrics, Contrast
 from armsclf.store.prediction_metrics import PredictionSummary, ValidationMetrics
+
+Item = TypeVar("Item")
+_MOST_DRAWN, _DRAWN_OF_MANY = 15, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,18 +23,28 @@ class MapPattern:
     clusters: pd.DataFrame
 
 
+@dataclass(frozen=True, eq=False)
+class VoxelwiseMaps:
+    """t is negative where a pair's positive class has less grey matter."""
+
+    t: Volume
+    p_fwe: Volume
+    clusters: pd.DataFrame
+
+
 @dataclass(frozen=True)
 class PatternPart:
-    """One source's pattern of one contrast."""
+    """One contrast in one source."""
 
     contrast: Contrast
+    source: str
     stem: str
     title: str
 
 
 @dataclass(frozen=True, eq=False)
 class AnalysisContent:
-    """The files of one analysis. `patterns` and `weights` are keyed by the stems of their files."""
+    """The files of one analysis. The mappings are keyed by the stems of their files."""
 
     metrics: AnalysisMetrics
     predictions: pd.DataFrame
@@ -39,25 +53,17 @@ class AnalysisContent:
     patterns: Mapping[str, MapPattern] = field(default_factory=dict)
     weights: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     background: Volume | None = None
+    voxelwise: Mapping[str, VoxelwiseMaps] = field(default_factory=dict)
+    effects: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
     @property
     def relatively(self) -> str:
         """Maps that were divided by their totals show only where the rest of the grey matter lies."""
         return "relatively " if self.metrics.settings.scaling == "global" else ""
 
-    @property
-    def pattern_parts(self) -> list[PatternPart]:
-        metrics = self.metrics
-        parts = (
-            PatternPart(
-                contrast,
-                metrics.stem(contrast, source),
-                f"{contrast.title}, {source}" if metrics.sources else contrast.title,
-            )
-            for source in metrics.inputs
-            for contrast in metrics.contrasts
-        )
-        return [part for part in parts if part.stem in self.patterns or part.stem in self.weights]
+    def parts_in(self, *files: Mapping[str, object]) -> list[PatternPart]:
+        """Those of the page's parts that have any of these files."""
+        return [part for part in drawn_parts(self.metrics) if any(part.stem in each for each in files)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +89,24 @@ class StudyContent:
     quality: pd.DataFrame | None = None
     analyses: Mapping[str, AnalysisMetrics] = field(default_factory=dict)
     simulated: bool = False
+
+
+def drawn(items: Sequence[Item]) -> Sequence[Item]:
+    """The pairs or classes that get a panel or a figure: all of up to 15, and otherwise the first few."""
+    return items if len(items) <= _MOST_DRAWN else items[:_DRAWN_OF_MANY]
+
+
+def drawn_parts(metrics: AnalysisMetrics) -> list[PatternPart]:
+    return [
+        PatternPart(
+            contrast,
+            source,
+            metrics.stem(contrast, source),
+            f"{contrast.title}, {source}" if metrics.sources else contrast.title,
+        )
+        for source in metrics.inputs
+        for contrast in drawn(metrics.contrasts)
+    ]
 
 
 def numbers(frame: pd.DataFrame, column: str) -> Floats:

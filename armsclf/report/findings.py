@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from armsclf.errors import listing
+from armsclf.report.content import PatternPart
 from armsclf.report.formats import counted, p_statement, percent, percent_interval, series
 from armsclf.report.measures import wording
 from armsclf.settings.checks import CHECKS
@@ -88,6 +89,18 @@ def qualifications(metrics: AnalysisMetrics) -> list[Statement]:
         left_out(metrics.left_out),
         *_unlabelled(metrics),
     ]
+
+
+def doubt_of_pattern(metrics: AnalysisMetrics, part: PatternPart) -> str:
+    """Why a pattern may be noise, short enough for its figure. Empty if its model beat chance."""
+    p, source = part.contrast.p_value, metrics.sources.get(part.source)
+    if not metrics.n_permutations:
+        return "Not tested against chance: this may be noise"
+    if not is_significant(p):
+        return f"Not better than chance ({p_statement(p)}): this may be noise"
+    if source and not source.is_shown and not metrics.is_clearly_better(source.score, metrics.chance_level):
+        return "This source alone is not clearly better than chance: this may be noise"
+    return ""
 
 
 def peak_line(peak: Peak, n_candidates: int) -> Statement:

@@ -16,8 +16,9 @@ def analysis_methods(metrics: AnalysisMetrics) -> list[str]:
         [*_people(metrics), *_features(metrics)],
         [*_preparation(metrics), *_models(metrics), *_sources(metrics)],
         [*_validation(metrics), *_inference(metrics), *_patterns(metrics)],
+        [*_voxelwise(metrics)],
     )
-    return [" ".join(sentences) for sentences in paragraphs]
+    return [" ".join(sentences) for sentences in paragraphs if sentences]
 
 
 def prediction_methods(content: PredictionContent) -> str:
@@ -324,6 +325,45 @@ def _patterns(metrics: AnalysisMetrics) -> Iterator[str]:
         yield (
             f"Pattern maps were smoothed by {metrics.pattern_fwhm:g} mm FWHM. Their clusters are connected "
             f"voxels beyond ±{metrics.cluster_threshold:g}, a descriptive threshold."
+        )
+    if metrics.atlas:
+        credit = "" if metrics.settings.atlas else " (Manera et al., 2020)"
+        yield f"Clusters were named by the atlas {metrics.atlas}{credit}."
+
+
+def _voxelwise(metrics: AnalysisMetrics) -> Iterator[str]:
+    if not (test := metrics.voxelwise):
+        return
+    kinds = {source.kind for source in metrics.inputs.values()}
+    units = {
+        f"each voxel of the maps (smoothed by {test.fwhm:g} mm FWHM)": "maps" in kinds,
+        "the maps’ sums in CerebrA’s regions": test.regions == "sums",
+        "the volumes of CerebrA’s regions": test.regions == "volumes",
+        "each column of features (in the people with a value)": "table" in kinds,
+    }
+    contrast, effect = {
+        "classes": ("each pair of classes" if len(metrics.contrasts) > 1 else "the class", "Cohen’s d"),
+        "regression": (metrics.target, "partial correlations"),
+        "survival": ("the martingale residuals of the time to the event", "partial correlations"),
+    }[metrics.task]
+    adjusted = f", adjusting for {series(metrics.removed_columns)}" if metrics.removed_columns else ""
+    yield (
+        f"Apart from the prediction model, linear models related {contrast} to "
+        f"{series(unit for unit, used in units.items() if used)}{adjusted}. Effect sizes are {effect}."
+    )
+    if not test.n_permutations:
+        yield "No correction for multiple tests was made."
+        return
+    limits = {" within sites": metrics.site, ", moving whole families": metrics.settings.family}
+    yield (
+        "Two-sided family-wise p-values came from the largest statistic in each of "
+        f"{counted(test.n_permutations, 'Freedman–Lane permutation')}"
+        f"{''.join(limit for limit, applies in limits.items() if applies)} (Winkler et al., 2014)."
+    )
+    if "maps" in kinds:
+        yield (
+            "For voxels, the statistic was the threshold-free cluster enhancement of t (E = 0.5, H = 2; "
+            "Smith and Nichols, 2009), computed on voxels up to 4.5 mm apart and interpolated between them."
         )
 
 

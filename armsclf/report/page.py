@@ -14,6 +14,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from armsclf.report import formats
+from armsclf.stats.significance import can_be_significant
 from armsclf.store.provenance import versions
 
 FIGURES_FOLDER = "figures"
@@ -91,5 +92,6 @@ def _environment() -> Environment:
         libraries={"Python": versions()["python"]}
         | {name: versions()[name] for name in _LIBRARIES if name in versions()},
         figures_folder=FIGURES_FOLDER,
+        can_be_significant=can_be_significant,
     )
     return environment

@@ -1,43 +1,57 @@
-"""Where the classes differ: slices of the pattern maps, the interactive viewer, and weights of features."""
+"""Where the effect lies: slices of the patterns and of the voxel-wise test, and weights of features."""
 
-import re
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
-from nibabel import Nifti1Image
-from nibabel.affines import apply_affine, from_matvec
-from scipy.ndimage import map_coordinates
 
-from armsclf.arrays import Floats, Volume
+from armsclf.arrays import Volume
+from armsclf.report.brain_pictures import Overlay, draw_slices, red_where_negative
 from armsclf.report.content import AnalysisContent, PatternPart, numbers, texts
+from armsclf.report.findings import doubt_of_pattern
 from armsclf.report.style import COLOURS, DOUBLE_COLUMN, INK, figure_style, fitted_labels, new_figure
+from armsclf.stats.significance import ALPHA
 
 FEATURES_SHOWN = 15
-# The brain's extent in MNI millimetres, along x, y and z.
-_BOX = np.array([[-76, 76], [-110, 78], [-72, 86]])
-_AXIAL_LEVELS = (-28, -10, 8, 26, 46)
-_COLOUR_MAP = "RdBu_r"
+_CAUTION = "#9A4A00"
+
+
+def pattern_overlay(content: AnalysisContent, part: PatternPart) -> Overlay:
+    return Overlay(
+        content.patterns[part.stem].volume, colormaps["RdBu_r"], 1, content.metrics.cluster_threshold
+    )
+
+
+def t_overlay(content: AnalysisContent, part: PatternPart) -> Overlay:
+    maps = content.voxelwise[part.stem]
+    significant = Volume((maps.p_fwe.data <= ALPHA).astype(np.float32), maps.t.affine)
+    limit = np.ceil(np.abs(numbers(maps.clusters, "peak")).max(initial=1))
+    return Overlay(maps.t, red_where_negative(), float(limit), within=significant)
 
 
 @figure_style()
 def slices_figure(content: AnalysisContent, shown: Sequence[PatternPart]) -> Figure:
-    """A row for each pair: three planes through the pattern's peak, and axial slices of the whole brain."""
-    threshold = content.metrics.cluster_threshold
-    figure = new_figure(DOUBLE_COLUMN, 1.5 * len(shown) + 0.1)
+    """A row of slices for each pattern."""
+    figure = new_figure(DOUBLE_COLUMN, 1.6 * len(shown) + 0.1)
     for axes, part in zip(figure.subplots(len(shown), squeeze=False).flat, shown, strict=True):
-        _draw_slices(axes, content.patterns[part.stem].volume, content.background, threshold)
-        title, group = fitted_labels([part.title, part.contrast.group], width=54, lines=1)
+        draw_slices(axes, pattern_overlay(content, part), content.background)
+        _set_title(axes, _colours_in_words(content, part), doubt_of_pattern(content.metrics, part), "left")
+    return figure
+
+
+@figure_style()
+def voxelwise_figure(content: AnalysisContent, shown: Sequence[PatternPart]) -> Figure:
+    """A row of slices for each contrast, with t where the voxels are significant."""
+    figure = new_figure(DOUBLE_COLUMN, 1.6 * len(shown) + 0.1)
+    for axes, part in zip(figure.subplots(len(shown), squeeze=False).flat, shown, strict=True):
+        draw_slices(axes, t_overlay(content, part), content.background, unit="t")
+        found = "Voxels" if len(content.voxelwise[part.stem].clusters) else "No voxels"
         axes.set_title(
-            f"{title}: {content.relatively}less (red) and more (blue) grey matter in {group}", loc="left"
+            f"{_colours_in_words(content, part)}\n{found} with family-wise p ≤ {ALPHA}", loc="left"
         )
-        scale = ScalarMappable(Normalize(-1, 1), _colours_beyond(threshold))
-        bar = figure.colorbar(scale, cax=axes.inset_axes((1.01, 0.1, 0.01, 0.8)), ticks=[-1, 0, 1])
-        bar.outline.set_linewidth(0.4)
     return figure
 
 
@@ -45,7 +59,7 @@ def slices_figure(content: AnalysisContent, shown: Sequence[PatternPart]) -> Fig
 def weights_figure(content: AnalysisContent, shown: Sequence[PatternPart]) -> Figure:
     """For each pair, the features that weigh most, and how many folds agree on their sign."""
     tables = [content.weights[part.stem] for part in shown]
-    heights = [0.9 + 0.13 * min(len(table), FEATURES_SHOWN) for table in tables]
+    heights = [1 + 0.13 * min(len(table), FEATURES_SHOWN) for table in tables]
     figure = new_figure(5.5, sum(heights))
     for axes, part, table in zip(figure.subplots(len(shown), squeeze=False).flat, shown, tables, strict=True):
         largest = table.iloc[np.argsort(-np.abs(numbers(table, "weight")), kind="stable")[:FEATURES_SHOWN]]
@@ -56,106 +70,38 @@ def weights_figure(content: AnalysisContent, shown: Sequence[PatternPart]) -> Fi
         title, group = fitted_labels([part.title, part.contrast.group], width=54, lines=1)
         axes.set(
             xlim=(-1.05, 1.05),
+            xticks=[-1, 0, 1],
             ylim=(len(places) - 0.4, -0.6),
             xlabel=f"Weight (positive: lower in {group})",
         )
-        axes.set_title(title)
-        agreement = axes.secondary_yaxis("right")
-        agreement.set_ticks(places, [f"{share:.0%}" for share in numbers(largest, "consistency")])
-        agreement.set_ylabel("Folds with this sign")
+        _set_title(axes, title, doubt_of_pattern(content.metrics, part), "center")
+        shares = "Folds with this sign"
+        for place, share in zip(places, numbers(largest, "consistency"), strict=True):
+            axes.text(1.24, place, f"{share:.0%}", ha="right", va="center")
+        axes.text(1.3, places.mean(), shares, rotation=90, va="center", size=7.5)
     return figure
 
 
-def viewer_page(pattern: Volume, background: Volume | None, threshold: float, spacing: float) -> str:
-    """nilearn's slice viewer as a page for a frame, with voxels of `spacing` millimetres."""
-    from nilearn.plotting import view_img
+def _colours_in_words(content: AnalysisContent, part: PatternPart) -> str:
+    title, group = fitted_labels([part.title, part.contrast.group], width=54, lines=1)
+    return f"{title}: {content.relatively}less (red) and more (blue) grey matter in {group}"
 
-    box = _BOX + np.array([-12, 12])  # room for the viewer's labels
-    points = np.stack(
-        np.meshgrid(*(np.arange(low, high, spacing) for low, high in box), indexing="ij"), axis=-1
+
+def _set_title(axes: Axes, title: str, doubt: str, side: Literal["left", "center"]) -> None:
+    """The doubt stands on the figure, because its file travels without the page."""
+    if not doubt:
+        axes.set_title(title, loc=side)
+        return
+    axes.set_title(title, loc=side, pad=14)
+    place = (0 if side == "left" else 0.5, 1)
+    axes.annotate(
+        doubt,
+        place,
+        (0, 2),
+        "axes fraction",
+        "offset points",
+        ha=side,
+        va="bottom",
+        c=_CAUTION,
+        weight="bold",
     )
-    affine = from_matvec(spacing * np.eye(3), box[:, 0])
-    view = view_img(
-        Nifti1Image(_sample(pattern, points), affine),
-        bg_img=Nifti1Image(_sample(background, points), affine) if background else False,
-        cut_coords=_peak(pattern),
-        threshold=threshold,
-        cmap=_COLOUR_MAP,
-        vmax=1,
-        black_bg=True,
-        dim=0,
-        resampling_interpolation="nearest",
-    )
-    # nilearn links to an icon on the web, and draws its element IDs at random.
-    page = re.sub(r"<link\b[^>]*>", "", view.get_standalone())
-    return re.sub(r"(?<=-)[0-9a-f]{32}\b", "pattern", page)
-
-
-def _draw_slices(axes: Axes, pattern: Volume, background: Volume | None, threshold: float) -> None:
-    peak = _peak(pattern).round()
-    levels = np.array(_AXIAL_LEVELS)
-    levels[np.abs(levels - peak[2]).argmin()] = peak[2]
-    left = 0.0
-    for axis, position in [(0, peak[0]), (1, peak[1]), *((2, level) for level in levels)]:
-        points = _plane(axis, position)
-        height, width = np.ptp(points[:, 0], axis=0).max(), np.ptp(points[0], axis=0).max()
-        extent = (left, left + width, -height / 2, height / 2)
-        axes.imshow(
-            _blend(pattern, background, points, threshold),
-            interpolation="none",
-            origin="lower",
-            extent=extent,
-        )
-        axes.text(
-            left + width / 2,
-            -100,
-            f"{'xyz'[axis]} = {position:z.0f}".replace("-", "−"),
-            ha="center",
-            va="top",
-        )
-        if axis:
-            axes.text(left + 8, 80, "L", size=6)
-            axes.text(left + width - 8, 80, "R", size=6, ha="right")
-        left += width
-    axes.set(xlim=(0, left), ylim=(-118, 98))
-    axes.set_axis_off()
-
-
-def _blend(pattern: Volume, background: Volume | None, points: Floats, threshold: float) -> Floats:
-    """The colours of a plane: the brain in grey on white, under the pattern where it passes the threshold."""
-    grey = np.ones(points.shape[:-1])
-    if background:
-        anatomy = _sample(background, points) / background.data.max()
-        inside = np.clip(anatomy / 0.15, 0, 1)
-        grey = 1 - inside + inside * (0.15 + 0.85 * anatomy)
-    values = _sample(pattern, points)
-    colours = colormaps[_COLOUR_MAP]((values + 1) / 2)[..., :3]
-    return np.where((np.abs(values) >= threshold)[..., None], colours, grey[..., None]).clip(0, 1)
-
-
-def _plane(axis: int, position: float) -> Floats:
-    """Points of shape (up, across, 3), half a millimetre apart. Right, front and top come last."""
-    across, up = (other for other in range(3) if other != axis)
-    ups, acrosses = np.meshgrid(
-        *(np.arange(low, high, 0.5) for low, high in _BOX[[up, across]]), indexing="ij"
-    )
-    points = np.full((*ups.shape, 3), float(position))
-    points[..., across], points[..., up] = acrosses, ups
-    return points
-
-
-def _sample(volume: Volume, points: Floats) -> Floats:
-    voxels = apply_affine(np.linalg.inv(volume.affine), points)
-    return np.asarray(map_coordinates(volume.data, np.moveaxis(voxels, -1, 0), np.float32, order=1))
-
-
-def _peak(pattern: Volume) -> Floats:
-    voxel = np.unravel_index(np.abs(pattern.data).argmax(), pattern.data.shape)
-    return np.asarray(apply_affine(pattern.affine, voxel).clip(_BOX[:, 0], _BOX[:, 1] - 4))
-
-
-def _colours_beyond(threshold: float) -> ListedColormap:
-    values = np.linspace(-1, 1, 256)
-    colours = colormaps[_COLOUR_MAP]((values + 1) / 2)
-    colours[np.abs(values) < threshold] = 1
-    return ListedColormap(colours)

@@ -13,7 +13,7 @@ from armsclf.learning.performance.classes import ClassesPerformance
 from armsclf.learning.performance.numbers import NumbersPerformance
 from armsclf.learning.performance.survival import SurvivalPerformance
 from armsclf.learning.targets.classes import probability_column
-from armsclf.report.content import numbers, texts
+from armsclf.report.content import drawn, numbers, texts
 from armsclf.report.findings import BASELINE_NAMES
 from armsclf.report.formats import auc, interval, number, p_value, percent, percent_interval
 from armsclf.report.measures import amount, wording
@@ -29,7 +29,6 @@ _RATES = {
     "ppv": "PPV, %",
     "npv": "NPV, %",
 }
-_MOST_PAIRS = 15
 _COUNTS = {"tp": "True positives", "tn": "True negatives", "fp": "False positives", "fn": "False negatives"}
 
 
@@ -173,7 +172,7 @@ def people_table(
             probability_column(name): (f"Probability of {name}", partial(percent, digits=0))
             for name in classes
         }
-        figures |= {pair.scaled_column: (pair.title, number) for pair in pairs[:_MOST_PAIRS]}
+        figures |= {pair.scaled_column: (pair.title, number) for pair in drawn(pairs)}
     else:
         figures = {
             "true": ("True", amount),
@@ -233,21 +232,6 @@ def choice_table(metrics: AnalysisMetrics) -> pd.DataFrame:
         "gamma": "Gamma",
     }
     return choices[list(headings)].rename(columns=headings).dropna(axis=1, how="all").fillna("").astype(str)
-
-
-def cluster_table(clusters: pd.DataFrame, relatively: str) -> pd.DataFrame:
-    peaks = numbers(clusters, "peak")
-    table = pd.DataFrame(
-        {
-            "Grey matter": [relatively + ("less" if peak > 0 else "more") for peak in peaks],
-            "Region": list(texts(clusters, "region")),
-            "Size, ml": [number(size, 1) for size in numbers(clusters, "size_ml")],
-            "Peak": [number(peak) for peak in peaks],
-            **{axis: [number(mm, 0) for mm in numbers(clusters, axis)] for axis in "xyz"},
-            "Folds with this sign": [percent(share, 0) for share in numbers(clusters, "consistency")],
-        }
-    )
-    return table if (table["Region"] != "").any() else table.drop(columns="Region")
 
 
 def _rate_row(label: str, results: Sequence[Rates], key: str) -> tuple[str, list[Cell]]:

@@ -67,16 +67,20 @@ class MapLimits:
         """For want of a cohort: they ask only that a map fits the template and is whole."""
         return cls(math.nan, _LEAST_FIT / _FAILING_FIT, 0, math.nan, -1, np.empty(0))
 
+    @property
+    def is_grey_matter(self) -> bool:
+        """Whether the usual map looks like grey matter in MNI space."""
+        return self.grey_matter_fit >= _LEAST_FIT
+
     def judge(self, maps: Sequence[MapMeasures], are_members: bool = False) -> Verdicts:
         """Each map's verdict depends on that map alone. `are_members` if the limits came from these maps."""
         measures = measures_of(maps)
         fit, emptier = measures["grey_matter_fit"], measures["empty_brain"] - self.empty_brain
         sidedness = _sidedness(maps, self.asymmetry, len(maps) if are_members else None)
-        is_grey = self.grey_matter_fit >= _LEAST_FIT
         # Heavy smoothing lowers the fit too, and is reported as what it is.
         is_blurred = measures["smoothness_mm"] > _DOUBTFUL_SMOOTHNESS**2 * self.smoothness_mm
         least_fit = np.where(is_blurred, _FAILING_FIT**2, _FAILING_FIT) * self.grey_matter_fit
-        is_misfit = is_grey & (fit < least_fit)
+        is_misfit = self.is_grey_matter & (fit < least_fit)
 
         def differs(name: str, factor: float) -> Booleans:
             usual = getattr(self, name)
@@ -91,7 +95,7 @@ class MapLimits:
             Rule("fail", emptier > _FAILING_EMPTY, f"{_EMPTY}: it is cut off."),
             Rule("fail", differs("gm_ml", _FAILING_VOLUME), f"{_VOLUME}: it has another scale."),
             Rule("fail", sidedness < self.least_sidedness, _MIRRORED),
-            Rule("warn", np.full(len(maps), not is_grey), _NOT_GREY),
+            Rule("warn", np.full(len(maps), not self.is_grey_matter), _NOT_GREY),
             Rule("warn", differs("smoothness_mm", _DOUBTFUL_SMOOTHNESS), f"{_SMOOTHNESS}."),
             Rule("warn", fit < _DOUBTFUL_FIT * self.grey_matter_fit, f"{_MISFIT}."),
             Rule("warn", emptier > _DOUBTFUL_EMPTY, f"{_EMPTY}."),

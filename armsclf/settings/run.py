@@ -20,7 +20,7 @@ class MapSettings(Settings):
     )
     smoothing: float = Field(0, ge=0, le=30, description="Smooth the maps by this FWHM, in millimetres.")
     atlas: Path | None = Field(
-        None, description="A label image in MNI space, to name the patterns' clusters."
+        None, description="A label image in MNI space, to name clusters in place of CerebrA."
     )
     atlas_labels: Path | None = Field(None, description="A table of the atlas's index and name columns.")
 

@@ -76,6 +76,14 @@ class SourceSummary(Record):
     n_features: int
 
 
+class VoxelwiseSummary(Record):
+    """The test of each voxel, region and column. `regions` says how regions were measured, if at all."""
+
+    n_permutations: int
+    fwhm: float
+    regions: Literal["volumes", "sums"] | None
+
+
 class Contrast(Record):
     """What a pattern is of: a pair of classes, or the target. Less is less in the `group`."""
 
@@ -117,6 +125,8 @@ class AnalysisMetrics(Figures):
     template: str | None
     pattern_fwhm: float
     cluster_threshold: float
+    atlas: str | None = None  # which named the clusters
+    voxelwise: VoxelwiseSummary | None = None
     n_unlabelled: int
     left_out: list[LeftOut]
     failed: list[str]
@@ -149,10 +159,16 @@ class AnalysisMetrics(Figures):
         return self.chance is not None and not self.is_clearly_better(self.score, self.chance)
 
     @property
+    def chance_level(self) -> float:
+        return self.guessing if self.chance is None else self.chance
+
+    @property
     def quality_predicts(self) -> bool:
         """Whether quality alone beats chance, and the model is not shown to add to it."""
-        quality, chance = self.baselines.get("quality"), self.guessing if self.chance is None else self.chance
-        return quality is not None and self.is_clearly_better(quality.score, chance) and not quality.is_shown
+        quality = self.baselines.get("quality")
+        return bool(
+            quality and self.is_clearly_better(quality.score, self.chance_level) and not quality.is_shown
+        )
 
     @property
     def contrasts(self) -> list[Contrast]:

@@ -107,6 +107,11 @@ def map_sums(volume: Volume) -> dict[str, float]:
     return {"gm_ml": volume.total_ml} | regional_sums(volume)
 
 
+def read_map_on(grid: Grid, path: Path) -> Volume:
+    stored = read_map(path)
+    return moved_to(stored, grid) or _resampled(stored, grid)
+
+
 def _resampled(volume: Volume, grid: Grid) -> Volume:
     from armsclf.imaging.sampling import blur_for, resample
 

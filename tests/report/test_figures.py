@@ -93,3 +93,16 @@ def test_a_figure_that_the_result_lacks_names_those_it_has():
 def test_the_quality_figure_counts_every_measured_scan(tmp_path):
     for axes in plot_quality(quality(tmp_path, 12)).axes:
         assert axes.patches[-1].get_data().values.sum() == 11
+
+
+@pytest.mark.parametrize("kind", ["features", "maps"])
+def test_a_pattern_at_chance_says_so_on_its_figure(kind):
+    content = analysis(TWO, kind=kind)
+    pairs = [pair.model_copy(update={"p_value": 0.4}) for pair in content.metrics.pairs]
+    at_chance = replace(content, metrics=content.metrics.model_copy(update={"pairs": pairs}))
+    for each, expected in (
+        (content, []),
+        (at_chance, ["Not better than chance (p = 0.40): this may be noise"]),
+    ):
+        texts = [text.get_text() for text in plot_analysis(each, "patterns").findobj(Text)]
+        assert [text for text in texts if "noise" in text] == expected

@@ -8,7 +8,7 @@ import pytest
 
 from armsclf.report import StudyContent, analysis_page, prediction_page, study_page
 from armsclf.report.study import EMBEDDED_PICTURES
-from tests.report.contents import HOSTILE, analysis, prediction, quality
+from tests.report.contents import HOSTILE, LOSS_AT, analysis, prediction, quality
 
 
 def links(page):
@@ -39,7 +39,7 @@ def test_an_untested_leave_one_out_analysis_without_pca_has_a_page():
     )
     page = analysis_page(content)
     assert "Not tested against chance." in page
-    assert "its pattern may be noise" in page
+    assert "Not tested against chance: this may be noise" in page
     assert not re.search(r"\b(None|nan|Simulated)\b", re.sub(r'"data:[^"]*"', "", page))
     assert links(page) == []
 
@@ -118,6 +118,20 @@ def test_the_first_screen_holds_the_findings_and_every_viewer_works_offline(page
         before = canvas.evaluate("canvas => canvas.toDataURL()")
         canvas.click(position={"x": 480, "y": 200})
         assert canvas.evaluate("canvas => canvas.toDataURL()") != before
+
+
+@pytest.mark.extended
+def test_a_click_on_a_cluster_opens_its_viewer_at_the_peak(page, tmp_path):
+    opened(page, tmp_path / "report.html", analysis_page(analysis(kind="maps")))
+    closed = page.locator(".map").last
+    assert "less in ARMS-T" in closed.locator("tr[data-peak]").inner_text()
+    frame = closed.locator("iframe").element_handle().content_frame()
+    frame.wait_for_function("window.viewer", polling=50)
+    frame.evaluate("() => { viewer.numSlice = {X: 1, Y: 1, Z: 1}; viewer.init(); }")
+    closed.get_by_role("button").click()
+    frame.wait_for_function("viewer.numSlice.X != 1 && viewer.canvas.width > 500")
+    assert list(frame.evaluate("viewer.coordinatesSlice").values()) == pytest.approx(LOSS_AT, abs=2)
+    assert frame.evaluate("viewer.voxelValue") > 0.9
 
 
 @pytest.mark.extended

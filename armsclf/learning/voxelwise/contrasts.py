@@ -5,7 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from armsclf.arrays import Floats, Integers
+from armsclf.arrays import Booleans, Floats, Integers
+from armsclf.learning.folds import family_indices, site_indices
+from armsclf.learning.residuals import coded_covariates
+from armsclf.learning.sample import Sample
 from armsclf.stats.permutations import Shuffler, equally_likely, exchangeable
 from armsclf.stats.standardising import mean_and_sd, standardise
 from armsclf.threads import one_thread
@@ -64,6 +67,17 @@ class Contrast:
         places = np.arange(len(self.people))
         units = exchangeable(self.sites, self.families, np.ones(len(places), bool), places)
         return Shuffler(places, equally_likely, units, self._seed)
+
+
+def contrasts_of(sample: Sample, present: Booleans, seed: int) -> list[Contrast]:
+    """Each pair of classes, the number, or the martingale residuals of a time, in those who are `present`."""
+    target, n = sample.target, len(sample)
+    covariates = coded_covariates(sample.columns, n)
+    sites, families = site_indices(sample.sites, n), family_indices(sample.families, n)
+    return [
+        Contrast(np.where(present, values, np.nan), covariates, sites, families, seed)
+        for values in target.responses(target.codes[None])[0]
+    ]
 
 
 def _basis_beyond(basis: Floats, columns: Floats) -> Floats:

@@ -15,13 +15,16 @@ _FWHM_PER_SIGMA = np.sqrt(8 * np.log(2))
 
 
 def smoothed_row(space: MapSpace, volume: Volume) -> Floats:
-    """The masked voxels of a map as it was read, smoothed by 8 mm, or by `space.smoothing` if larger."""
+    """The masked voxels of a map as it was read, smoothed by 8 mm, or by `space.smoothing` if larger.
+
+    It is scaled as the classifier's maps are.
+    """
     sigmas = max(FWHM_MM, space.smoothing) / _FWHM_PER_SIGMA / volume.spacing
     filters = [
         gaussian_filter1d(np.eye(count, dtype=np.float32), sigma, axis=0)
         for count, sigma in zip(volume.data.shape, sigmas, strict=True)
     ]
-    return np.asarray(_along_each_axis(filters, volume.data)[space.mask], np.float32)
+    return space.scaled(np.asarray(_along_each_axis(filters, volume.data)[space.mask], np.float32), volume)
 
 
 class CoarseGrid:

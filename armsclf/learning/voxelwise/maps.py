@@ -1,6 +1,6 @@
 """The voxel-wise test: a t-map, and family-wise p-values for its cluster enhancement."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -63,14 +63,14 @@ class MapTest:
                     t[columns] = t_values(contrast, contrast.observed(), block)[0]
         self.permutations = Permutations(contrasts, partial(_largest, np.hstack(at_nodes), self._enhancer))
 
-    def results(self, null: Floats) -> list[MapResult]:
+    def results(self, null: Floats) -> Iterator[MapResult]:
         """For each contrast, from the stacked rows that `permutations.run` gave."""
-        with one_thread():
-            return [self._result(t, largest) for t, largest in zip(self._t, null.T, strict=True)]
+        return (self._result(t, largest) for t, largest in zip(self._t, null.T, strict=True))
 
     def _result(self, t: Floats, null: Floats) -> MapResult:
         # No weighted mean of nodes exceeds the largest of them, so the family-wise error stays as it is.
-        enhanced = self._grid.interpolate(self._enhancer.enhance(t[self._is_node]))
+        with one_thread():
+            enhanced = self._grid.interpolate(self._enhancer.enhance(t[self._is_node]))
         p_fwe = self._space.volume(family_wise_p(np.where(enhanced * t > 0, enhanced, 0), null))
         p_fwe.data[~self._space.mask] = 1
         return MapResult(self._space.volume(t), p_fwe)

@@ -26,7 +26,8 @@ class TableTest:
         """For each contrast a row for each column, from the stacked rows that `permutations.run` gave.
 
         The columns are n; `cohens_d` for a pair or else `partial_r`, with `_low` and `_high`; t, p and p_fwe.
-        All but n are NaN for a column that cannot be tested, such as a constant one.
+        All but n are NaN for a column that cannot be tested, such as a constant one, and p_fwe is NaN
+        without permutations.
         """
         with one_thread():
             return [self._result(*each) for each in zip(self.permutations.contrasts, null.T, strict=True)]
@@ -43,7 +44,7 @@ class TableTest:
             **dict(zip([name, f"{name}_low", f"{name}_high"], effects, strict=True)),
             "t": fit.t,
             "p": 2 * stdtr(fit.degrees_of_freedom / inflation, -np.abs(fit.t) / np.sqrt(inflation)),
-            "p_fwe": family_wise_p(_on_one_scale(fit), null),
+            "p_fwe": family_wise_p(_on_one_scale(fit), null) if len(null) else np.nan,
         }
         counts = pd.DataFrame({"n": (~np.isnan(self._table))[contrast.people].sum(axis=0)})
         return counts.join(pd.DataFrame(columns, index=tested))

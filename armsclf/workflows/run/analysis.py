@@ -16,7 +16,7 @@ from armsclf.learning.rivals import baselines, source_rivals
 from armsclf.report import analysis_page
 from armsclf.settings.learning import LearningSettings
 from armsclf.store.classifier import MODEL_NAME, Origin, SavedModel, SavedSource, model_id
-from armsclf.store.files import replacing, write_json, write_text, write_tsv
+from armsclf.store.files import write_json, write_text, write_tsv
 from armsclf.store.metrics import METRICS_NAME
 from armsclf.store.provenance import versions
 from armsclf.store.results import ResultsFolder
@@ -24,14 +24,16 @@ from armsclf.store.volumes import write_volumes
 from armsclf.workflows.run.inputs import Inputs
 from armsclf.workflows.run.metrics import analysis_metrics
 from armsclf.workflows.run.patterns import write_patterns
+from armsclf.workflows.run.permuting import null_statistics
 from armsclf.workflows.run.results import AnalysisResult
 from armsclf.workflows.run.tables import analysis_tables
+from armsclf.workflows.run.voxelwise import write_voxelwise
 
 _FEWEST_PEOPLE_WORTH_WORKERS = 400
 
 
 def analyse(inputs: Inputs, results: ResultsFolder, workers: Workers, simulated: bool) -> None:
-    """Cross-validate, test by permutation, then fit the final model and map its patterns."""
+    """Cross-validate, test by permutation, fit the final model, and say where the effect lies."""
     folder = results.draft
     cv = _cross_validate(inputs, workers)
     null = _permute(cv, results.scratch, workers)
@@ -41,6 +43,7 @@ def analyse(inputs: Inputs, results: ResultsFolder, workers: Workers, simulated:
     model.save(folder / MODEL_NAME)
     write_json(folder / METRICS_NAME, metrics)
     write_patterns(folder / "patterns", inputs, cv, metrics)
+    write_voxelwise(results, inputs, metrics, workers)
     for name, table in analysis_tables(inputs, cv, null, model).items():
         write_tsv(folder / f"{name}.tsv", table)
     if inputs.volumes and inputs.plan.cohort.images == "maps":
@@ -66,18 +69,10 @@ def _cross_validate(inputs: Inputs, workers: Workers) -> CrossValidation:
 
 
 def _permute(cv: CrossValidation, scratch: Path, workers: Workers) -> Floats:
-    """The null statistics. Each chunk is stored as it finishes, so that an interrupted test goes on."""
     if not cv.settings.permutations:
         return np.empty((0, len(cv.statistics)))
-    test, everything = PermutationTest(cv.sample, cv.settings, cv.folds), range(cv.settings.permutations)
-    chunks = [everything[start : start + test.chunk_size] for start in everything[:: test.chunk_size]]
-    files = {chunk: scratch / f"permutations-{chunk.start}-{chunk.stop}.npy" for chunk in chunks}
-    pending = [chunk for chunk in chunks if not files[chunk].exists()]
-    done = len(everything) - sum(map(len, pending))
-    for chunk, null in workers.map(test.run, pending, "Permutations", units=len, done=done):
-        with replacing(files[chunk]) as draft:
-            np.save(draft, null)
-    return np.vstack([np.load(file) for file in files.values()])
+    test = PermutationTest(cv.sample, cv.settings, cv.folds)
+    return null_statistics(test, cv.settings.permutations, scratch / "permutations", workers, "Permutations")
 
 
 def _saved_model(inputs: Inputs, cv: CrossValidation, simulated: bool) -> SavedModel:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import IO
 
 import pandas as pd
@@ -33,6 +34,7 @@ class Inputs:
     plan: Plan
     sources: dict[str, SourceInput]
     recipe: Recipe | None
+    maps: Mapping[str, Path]
 
     @classmethod
     def read(
@@ -42,7 +44,7 @@ class Inputs:
         for name, reader in readers(names).items():
             plan, read[name] = reader.read(plan, states, spool, workers)
         maps = maps_of(states, plan.selection.training, plan.selection.unlabelled)
-        return cls(plan, {name: read[name] for name in names}, common_recipe(maps) if maps else None)
+        return cls(plan, {name: read[name] for name in names}, common_recipe(maps) if maps else None, maps)
 
     @cached_property
     def sample(self) -> Sample:

@@ -10,12 +10,14 @@ from armsclf.arrays import Floats
 from armsclf.cohort.tables.quantities import HEAD_SIZE, quantity_of
 from armsclf.errors import listing
 from armsclf.imaging import load_template
+from armsclf.imaging.atlas import ATLAS_NAME
 from armsclf.learning.cross_validation import CrossValidation
 from armsclf.learning.patterns import CLUSTER_THRESHOLD, PATTERN_FWHM_MM
 from armsclf.learning.performance.base import SourceResult, baseline, inflation_of, paired_gain
 from armsclf.learning.performance.classes import ClassesPerformance
 from armsclf.learning.performance.figures import figures_of
 from armsclf.learning.rivals import alone, without
+from armsclf.learning.voxelwise import FWHM_MM, MOST_PERMUTATIONS
 from armsclf.stats.permutations import p_values
 from armsclf.store.classifier import SavedModel
 from armsclf.store.metrics import (
@@ -28,10 +30,12 @@ from armsclf.store.metrics import (
     Member,
     Peak,
     SourceSummary,
+    VoxelwiseSummary,
     left_out_records,
 )
 from armsclf.store.provenance import versions
 from armsclf.workflows.run.inputs import Inputs
+from armsclf.workflows.run.naming import is_in_mni, regional_volumes
 
 
 def analysis_metrics(inputs: Inputs, cv: CrossValidation, null: Floats, model: SavedModel) -> AnalysisMetrics:
@@ -92,12 +96,29 @@ def analysis_metrics(inputs: Inputs, cv: CrossValidation, null: Floats, model: S
         template=load_template(plan.settings).name if inputs.space else None,
         pattern_fwhm=PATTERN_FWHM_MM,
         cluster_threshold=CLUSTER_THRESHOLD,
+        atlas=_atlas_name(inputs),
+        voxelwise=_voxelwise(inputs),
         n_unlabelled=len(selection.unlabelled),
         left_out=left_out_records(selection.left_out),
         failed=list(plan.failed),
         notes=[*selection.notes, *_notes(inputs, cv)],
         settings=plan.settings,
         versions=versions(),
+    )
+
+
+def _atlas_name(inputs: Inputs) -> str | None:
+    if own := inputs.plan.settings.atlas:
+        return own.name
+    return ATLAS_NAME if is_in_mni(inputs) else None
+
+
+def _voxelwise(inputs: Inputs) -> VoxelwiseSummary:
+    settings, regions = inputs.plan.settings, regional_volumes(inputs)
+    return VoxelwiseSummary(
+        n_permutations=min(settings.permutations, MOST_PERMUTATIONS),
+        fwhm=max(FWHM_MM, settings.smoothing),
+        regions=("sums" if regions.are_sums else "volumes") if regions else None,
     )
 
 

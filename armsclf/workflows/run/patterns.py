@@ -6,7 +6,6 @@ from pathlib import Path
 import pandas as pd
 
 from armsclf.arrays import Floats
-from armsclf.imaging.naming import read_atlas
 from armsclf.learning.cross_validation import CrossValidation
 from armsclf.learning.fitting import SourceFit
 from armsclf.learning.maps import MapSpace
@@ -15,11 +14,11 @@ from armsclf.store.files import write_tsv
 from armsclf.store.metrics import AnalysisMetrics
 from armsclf.store.nifti import write_volume
 from armsclf.workflows.run.inputs import Inputs
+from armsclf.workflows.run.naming import cluster_atlas
 
 
 def write_patterns(folder: Path, inputs: Inputs, cv: CrossValidation, metrics: AnalysisMetrics) -> None:
-    settings, first = inputs.plan.settings, cv.splits[0]
-    atlas = read_atlas(settings) if settings.atlas else None
+    atlas, first = cluster_atlas(inputs), cv.splits[0]
     for name, each in inputs.sources.items():
         folds = [
             partial(SourceFit.of, cv.search, name, holdout.train, combination)

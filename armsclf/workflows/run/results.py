@@ -54,29 +54,37 @@ class AnalysisResult(ResultFolder):
     @cached_property
     def patterns(self) -> dict[str, "report.MapPattern"]:
         """Each pair's pattern map and clusters. Empty for a feature table, which has `weights`."""
-        patterns = {}
-        for stem, clusters in self._pattern_tables("clusters").items():
-            image: Any = nib.load(self.folder / "patterns" / f"{stem}_pattern.nii.gz")
-            patterns[stem] = report.MapPattern(
-                Volume(image.get_fdata(dtype="float32"), image.affine), clusters
-            )
-        return patterns
+        return self._patterns(self._stems)
 
     @cached_property
     def weights(self) -> dict[str, pd.DataFrame]:
-        return self._pattern_tables("features")
+        return self._tables("patterns", "features", self._stems)
+
+    @cached_property
+    def voxelwise(self) -> dict[str, "report.VoxelwiseMaps"]:
+        """Each pair's t-map, family-wise p-values and clusters. Empty without maps or permutations."""
+        return self._voxelwise(self._stems)
+
+    @cached_property
+    def effects(self) -> dict[str, pd.DataFrame]:
+        """Each pair's effect sizes and p-values, of the regions or of a table's columns."""
+        return self._tables("voxelwise", "regions", self._stems)
 
     @cached_property
     def content(self) -> "report.AnalysisContent":
         permutations = self.folder / "permutations.tsv"
+        stems = [part.stem for part in report.drawn_parts(self._metrics)]
+        patterns = self._patterns(stems)
         return report.AnalysisContent(
             self._metrics,
             self.predictions,
             typed_table(permutations) if permutations.exists() else None,
             read_tsv(self.folder / "groups.tsv"),
-            self.patterns,
-            self.weights,
-            self._background() if self.patterns else None,
+            patterns,
+            self._tables("patterns", "features", stems),
+            self._background() if patterns else None,
+            self._voxelwise(stems),
+            self._tables("voxelwise", "regions", stems),
         )
 
     def summary(self) -> RenderableType:
@@ -84,16 +92,35 @@ class AnalysisResult(ResultFolder):
         return Group(tables, Text(f"Report: {self.report}", overflow="fold"))
 
     def plot(self, kind: str | None = None) -> "Figure":
-        """Draw one of the report's figures, such as roc, permutations or patterns. Default: the first."""
+        """Draw one of the report's figures, such as roc, patterns or voxelwise. Default: the first."""
         return report.plot_analysis(self.content, kind)
 
-    def _pattern_tables(self, kind: str) -> dict[str, pd.DataFrame]:
+    @property
+    def _stems(self) -> list[str]:
         metrics = self._metrics
-        stems = (
-            metrics.stem(contrast, source) for source in metrics.inputs for contrast in metrics.contrasts
-        )
-        paths = {stem: self.folder / "patterns" / f"{stem}_{kind}.tsv" for stem in stems}
+        return [metrics.stem(contrast, source) for source in metrics.inputs for contrast in metrics.contrasts]
+
+    def _tables(self, folder: str, kind: str, stems: Sequence[str]) -> dict[str, pd.DataFrame]:
+        paths = {stem: self.folder / folder / f"{stem}_{kind}.tsv" for stem in stems}
         return {stem: typed_table(path) for stem, path in paths.items() if path.exists()}
+
+    def _patterns(self, stems: Sequence[str]) -> dict[str, "report.MapPattern"]:
+        return {
+            stem: report.MapPattern(self._volume(f"patterns/{stem}_pattern"), clusters)
+            for stem, clusters in self._tables("patterns", "clusters", stems).items()
+        }
+
+    def _voxelwise(self, stems: Sequence[str]) -> dict[str, "report.VoxelwiseMaps"]:
+        return {
+            stem: report.VoxelwiseMaps(
+                self._volume(f"voxelwise/{stem}_t"), self._volume(f"voxelwise/{stem}_pfwe"), clusters
+            )
+            for stem, clusters in self._tables("voxelwise", "clusters", stems).items()
+        }
+
+    def _volume(self, name: str) -> Volume:
+        image: Any = nib.load(self.folder / f"{name}.nii.gz")
+        return Volume(image.get_fdata(dtype="float32"), image.affine)
 
     def _background(self) -> Volume:
         from armsclf.imaging import load_template
