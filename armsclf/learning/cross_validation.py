@@ -16,6 +16,7 @@ from armsclf.learning.rivals import Rival, learning_curve
 from armsclf.learning.sample import Sample
 from armsclf.learning.search import Combination, Search
 from armsclf.learning.targets import Readout
+from armsclf.learning.targets.numbers import Numbers
 from armsclf.settings.learning import LearningSettings
 from armsclf.threads import one_thread
 
@@ -142,7 +143,10 @@ class CrossValidation:
 
 @dataclass(frozen=True, eq=False)
 class Extras:
-    """What to work out beside the held-out values. `rivals` are validated on the same folds."""
+    """What to work out beside the held-out values. `rivals` are validated on the same folds.
+
+    A rival's value is NaN for whoever has none of its sources.
+    """
 
     calibration: bool = True
     learning_curve: bool = False
@@ -168,7 +172,11 @@ def _validate(sample: Sample, settings: LearningSettings, extras: Extras, folds:
         combinations = [search.combination(holdout) for holdout in folds.holdouts]
         inner = {name: each.inner_values(final_holdout([folds])) for name, each in search.sources.items()}
         split = Split(folds, values, combinations, inner, _candidate_values(search, folds), rivals)
-        if extras.calibration:
+        if extras.calibration and isinstance(sample.target, Numbers):
+            # The age gap's line takes the other folds' values: nested models are smaller, and err otherwise.
+            others = np.array([split.scaled_values] * len(folds.holdouts))
+            split = replace(split, columns=_calibrated_columns(sample, split, others))
+        elif extras.calibration:
             nested = np.vstack(
                 [search.held_out(folds.nested(holdout), scaled=True) for holdout in folds.holdouts]
             )
@@ -189,6 +197,8 @@ def _held_out(
         values += search.held_out([holdout])[0]
         for name, rival in rivals.items():
             of_rivals[name] += searches[name].held_out([holdout], rival.sources)[0]
+    for name, rival in rivals.items():
+        of_rivals[name][:, ~rival.can_score(search.sample)] = np.nan
     return values, of_rivals
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from armsclf.arrays import Floats
+from armsclf.arrays import Booleans, Floats
 from armsclf.learning.folds import Folds
 from armsclf.learning.linear import Ridge
 from armsclf.learning.residuals import coded_covariates
@@ -26,6 +26,10 @@ class Rival:
     sample: Sample | None = None
     is_ridge: bool = False
     sources: tuple[str, ...] = ()
+
+    def can_score(self, own: Sample) -> Booleans:
+        sources = (self.sample or own).sources
+        return np.asarray(np.any([sources[name].present for name in self.sources or sources], axis=0))
 
     def search(self, own: Search, settings: LearningSettings, folds: Folds) -> Search:
         if self.sources:

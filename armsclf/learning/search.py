@@ -193,7 +193,8 @@ class Search:
                     blends[name].then(share.factors[0], share.offset),
                     share.weights[0],
                 )
-        factor, intercept = self.target.units(lambda: blended().sum(axis=0), codes)
+        has_any = present.any(axis=0) if present.any() else np.ones(len(people), bool)
+        factor, intercept = self.target.units(lambda: blended().sum(axis=0)[..., has_any], codes[:, has_any])
         scales = np.ones(intercept.shape)
         if len(sources) == 1 and all(each.stands_alone for each in sources.values()):
             # Training people's own values would not do: they sit on the margins whatever the candidate.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from armsclf.cohort.tables.quantities import AGE, quantity_of
 from armsclf.learning.performance.base import Figures
 from armsclf.learning.svm.grid import COSTS, GAMMAS
 from armsclf.report.content import PredictionContent
@@ -142,7 +143,7 @@ def _models(metrics: AnalysisMetrics) -> Iterator[str]:
         yield from _classifier(metrics)
         return
     model = "Cox models with a ridge penalty" if metrics.task == "survival" else "Ridge regressions"
-    yield f"{model} were fitted with {len({each.c for each in metrics.members})} penalties."
+    yield f"{model} were fitted with {metrics.n_candidates // len(metrics.inputs)} penalties."
     if metrics.settings.selection == "best":
         yield "Inner folds of each training set chose the one whose held-out values were best."
     else:
@@ -154,6 +155,11 @@ def _models(metrics: AnalysisMetrics) -> Iterator[str]:
         )
     else:
         yield "The result was put in the target’s unit by its slope in those inner folds."
+        if quantity_of(metrics.target) is AGE:
+            yield (
+                "The brain-age gap, and no other figure, was corrected for age: by the line of the error on "
+                "the true age in the other folds’ held-out predictions."
+            )
 
 
 _ENSEMBLE = (
@@ -204,8 +210,9 @@ def _members(metrics: ClassifierMetrics) -> str:
     phrases = []
     for (is_linear, on_all), members in kinds.items():
         kernel = "linear SVMs" if is_linear else "SVMs with a radial basis function kernel"
+        everything = "all features" if metrics.settings.components == "none" else "all components, unscaled"
         features = (
-            "all components, unscaled"
+            everything
             if on_all
             else f"the first {_listed(each.components for each in members)} {_scores(metrics)}"
         )
@@ -232,7 +239,11 @@ def _sources(metrics: AnalysisMetrics) -> Iterator[str]:
         "non-negative weights, fitted to held-out values within each training set."
     )
     if any(source.n < metrics.n for source in metrics.sources.values()):
-        yield "Whoever lacked a source was scored from the others, and lacking one was no predictor."
+        yield (
+            "Whoever lacked a source was scored from the others, with no term for lacking it. What a "
+            "source "
+            "adds was measured in the people who had another."
+        )
 
 
 def _validation(metrics: AnalysisMetrics) -> Iterator[str]:
@@ -260,8 +271,8 @@ def _validation(metrics: AnalysisMetrics) -> Iterator[str]:
 
 def _inference(metrics: AnalysisMetrics) -> Iterator[str]:
     yield from _permutations(metrics) if metrics.n_permutations else ["No permutation test was run."]
-    if metrics.task == "classes" and metrics.settings.validation == "leave-one-site-out":
-        yield "ROC curves and their areas were averaged over the sites."
+    if metrics.task == "classes" and metrics.auc_within:
+        yield f"ROC curves and their areas compared people within {metrics.auc_within}s."
     if metrics.task == "survival":
         within = ", and both it and the C-index compared people within sites" if metrics.site else ""
         yield f"The AUC was weighted by the inverse probability of censoring{within}."
@@ -290,8 +301,8 @@ def _permutations(metrics: AnalysisMetrics) -> Iterator[str]:
         yield f"They moved only {series(limit for limit, applies in limits.items() if applies)}."
     if metrics.covariates:
         yield (
-            f"Their dependence on the covariates, as modelled by {model}, was preserved (conditional "
-            "permutation test; Berrett et al., 2020), so the null hypothesis is that the "
+            f"Their dependence on the covariates and their squares, as modelled by {model}, was preserved "
+            "(conditional permutation test; Berrett et al., 2020), so the null hypothesis is that the "
             f"{data_name(metrics)} add nothing to the covariates."
         )
     if len(metrics.contrasts) > 1:

@@ -56,11 +56,15 @@ class RiskCurve(Record):
     def followed_at(self, times: Floats) -> Floats:
         return np.append(self.at_risk, 0)[np.searchsorted(self.times, times)]
 
+    def last_risk_by(self, horizon: float) -> float:
+        return float(np.append(0, self.risks)[np.searchsorted(self.times, horizon, "right")])
+
     def risk_by(self, horizon: float) -> Estimate:
-        """Wilson's interval for a share with Greenwood's variance."""
-        passed = self.times <= horizon
+        """Wilson's interval for a share with Greenwood's variance. Unknown after the last follow-up."""
+        passed, risk = self.times <= horizon, self.last_risk_by(horizon)
+        if risk < 1 and (self.times < horizon).all():
+            return Estimate()
         at_risk, events = self.at_risk[passed], self.events[passed]
-        risk = 1 - float(np.prod(1 - events / at_risk))
         if 0 < risk < 1:
             trials = risk / (1 - risk) / float((events / (at_risk * (at_risk - events))).sum())
         else:
@@ -80,7 +84,7 @@ def kaplan_meier_risk(
     horizon: float, events: Booleans, times: Floats, weights: Floats | None = None
 ) -> float:
     """The probability of the event by the horizon."""
-    return kaplan_meier(times, events, weights).risk_by(horizon).value
+    return kaplan_meier(times, events, weights).last_risk_by(horizon)
 
 
 def auc_by(

@@ -104,9 +104,7 @@ class AnalysisMetrics(Figures):
     n_permutations: int
     chance: float | None
     repeats: list[Number]
-    auc_within: Literal["fold"] | None = (
-        None  # the column of predictions.tsv within which people are compared
-    )
+    auc_within: Literal["fold", "site"] | None = None  # a column of predictions.tsv
     covariates: list[str]
     found_site: str | None = None
     covariates_only: float | None

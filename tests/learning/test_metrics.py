@@ -11,6 +11,7 @@ from armsclf.learning import Classes
 from armsclf.learning.folds import deal_splits
 from armsclf.learning.performance.base import Baseline, baseline, inflation_of, paired_gain
 from armsclf.learning.performance.classes import ClassesPerformance, classes_performance
+from armsclf.learning.performance.figures import figures_of
 from armsclf.settings.learning import LearningSettings
 from armsclf.stats.delong import auc_interval
 from armsclf.stats.estimates import mean_of_shares, proportion
@@ -136,3 +137,12 @@ def test_a_baselines_score_is_stored_under_its_measure():
     found = baseline(target, values, np.abs(values), 1)
     assert (plain(found)["balanced_accuracy"], plain(found)["gain"]) == (0.5, 0.5)
     assert Baseline.model_validate(plain(found)).score == found.score
+
+
+def test_recognising_the_site_is_no_better_than_guessing():
+    sites, rng = np.repeat([1, 0], 100), np.random.default_rng(0)
+    target = Classes(np.arange(200) % 100 < np.where(sites, 80, 20), "AB")
+    values = (sites - 0.5 + rng.normal(0, 0.1, 200))[None]
+    found = figures_of(target, values, values, {}, strata=sites)
+    assert found.score.value == pytest.approx(0.8) == found.guessing
+    assert found.pairs[0].auc.low < 0.5 < found.pairs[0].auc.high

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from armsclf.learning import Classes, PermutationTest, Sample, TableSource, cross_validate
+from armsclf.learning import Classes, Numbers, PermutationTest, Sample, TableSource, cross_validate
 from armsclf.learning.cross_validation import Extras
 from armsclf.learning.folds import deal_splits
+from armsclf.learning.performance.base import paired_gain
 from armsclf.learning.rivals import alone, source_rivals, without
 from armsclf.settings.learning import LearningSettings
 
@@ -62,3 +63,18 @@ def test_lacking_a_source_predicts_nothing_although_only_patients_lack_it():
     )
     assert permuted[:, ~present].all()
     assert (permuted != LABELS).any(axis=1).all()
+
+
+def test_a_source_is_not_credited_with_the_people_who_have_no_other():
+    rng, present = np.random.default_rng(4), (LABELS == 0) | (np.arange(120) < 50)
+    results = [validated(a=block(rng, 0), b=block(rng, 0, present)) for _ in range(8)]
+    gains = [paired_gain(cv.sample.target, cv.values, cv.rivals[without("a")], 2).gain for cv in results]
+    assert np.mean([gain.value for gain in gains]) == pytest.approx(0, abs=0.05)
+
+
+def test_a_source_alone_predicts_a_number_around_the_mean_of_those_who_have_it():
+    rng = np.random.default_rng(5)
+    true = rng.normal(size=120) + 6 * LABELS
+    sample = Sample({"a": block(rng, 0), "b": block(rng, 0, LABELS == 1)}, Numbers.of(true))
+    values = cross_validate(sample, SETTINGS, Extras(False, rivals=source_rivals(sample))).rivals[alone("b")]
+    assert np.nanmean(values) == pytest.approx(6, abs=0.4)

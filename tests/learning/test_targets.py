@@ -171,3 +171,22 @@ def test_the_corrected_gap_no_longer_follows_age(ages):
     true = ages.sample.target.true
     assert np.corrcoef(ages.values[0] - true, true)[0, 1] < -0.5
     assert abs(np.corrcoef(ages.columns["age_gap"], true)[0, 1]) < 0.1
+
+
+def test_nor_does_it_with_few_people_and_many_features():
+    correlations = []
+    for rng in map(np.random.default_rng, range(4)):
+        true = rng.normal(size=70)
+        rows = rng.normal(size=(70, 1000)) + 0.25 * np.outer(true, rng.normal(size=1000))
+        cv = cross_validate(
+            Sample({"x": TableSource(rows)}, Numbers.of(true, is_age=True)), LearningSettings(repeats=2)
+        )
+        correlations.append(np.corrcoef(cv.columns["age_gap"], true)[0, 1])
+    assert abs(np.mean(correlations)) < 0.07
+
+
+def test_the_observed_risk_is_unknown_after_the_last_follow_up():
+    times, events = np.array([2.0, 5, 9, 12]), np.array([True, False, True, False])
+    assert kaplan_meier(times, events).risk_by(12).value == pytest.approx(1 - 3 / 4 / 2)
+    assert np.isnan(kaplan_meier(times, events).risk_by(36).value)
+    assert kaplan_meier(times, times > 0).risk_by(36).value == 1

@@ -30,11 +30,16 @@ def widened(inflation: float) -> str:
 
 
 class Figures(Record):
-    """A target's figures. `score` is its main `measure`."""
+    """A target's figures. `score` is its main `measure`.
+
+    With several sites, `site_chance` is the score of the same predictions when outcomes are shuffled within
+    each site: what recognising the site alone would give.
+    """
 
     measure: ClassVar[Measure]
     n: int
     interval_methods: dict[str, str]
+    site_chance: float | None = None
 
     @property
     def score(self) -> Estimate:
@@ -43,8 +48,15 @@ class Figures(Record):
 
     @property
     @abstractmethod
-    def guessing(self) -> float:
+    def blind_score(self) -> float:
         """The score without any information."""
+
+    @property
+    def guessing(self) -> float:
+        """The best score without any information but the site."""
+        if self.site_chance is not None and self.lead(self.site_chance, self.blind_score) > 0:
+            return self.site_chance
+        return self.blind_score
 
     def lead(self, score: float, other: float) -> float:
         """By how much a score is the better."""
@@ -90,14 +102,20 @@ class Baseline(Gain, Measured):
 
 
 class SourceResult(Gain, Measured):
-    """A source alone in the `n` people who have it, and what it adds to the others in everyone."""
+    """A source alone in the `n` people who have it, and what it adds in those who have another."""
 
     n: int
     weight: float
 
 
 def paired_gain(target: Target, values: Floats, other: Floats, inflation: float) -> Gain:
-    """A z-test of the difference in the measure, with the variance of each person's part in it."""
+    """A z-test of the difference in the measure, with the variance of each person's part in it.
+
+    Whoever the other model cannot score has NaN there, and does not count.
+    """
+    target, values, other = _scored_by(other, target, values)
+    if np.isnan(target.estimate(other).value):
+        return Gain(gain=Estimate(), gain_p_value=np.nan)
     own, rival = target.score(np.array([values, other]), np.array([target.codes] * 2))
     variance = inflation * float(((target.influence(values) - target.influence(other)) ** 2).sum())
     difference = float(own - rival)
@@ -112,4 +130,10 @@ def paired_gain(target: Target, values: Floats, other: Floats, inflation: float)
 
 def baseline(target: Target, values: Floats, rival: Floats, inflation: float) -> Baseline:
     gain = paired_gain(target, values, rival, inflation)
+    target, _, rival = _scored_by(rival, target, values)
     return Baseline(measure=target.measure, score=target.estimate(rival, inflation), **dict(gain))
+
+
+def _scored_by(rival: Floats, target: Target, values: Floats) -> tuple[Target, Floats, Floats]:
+    people = np.asarray(~np.isnan(rival).any(axis=0))
+    return target.take(people), values[:, people], rival[:, people]

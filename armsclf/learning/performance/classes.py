@@ -51,7 +51,7 @@ class ClassesPerformance(Figures):
     brier: float | None = None
 
     @property
-    def guessing(self) -> float:
+    def blind_score(self) -> float:
         return 1 / len(self.classes)
 
     @property

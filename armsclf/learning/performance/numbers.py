@@ -20,7 +20,7 @@ class NumbersPerformance(Figures):
     mae_of_mean: Number
 
     @property
-    def guessing(self) -> float:
+    def blind_score(self) -> float:
         return self.mae_of_mean
 
 

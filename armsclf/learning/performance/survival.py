@@ -36,7 +36,7 @@ class SurvivalPerformance(Figures):
     risk_groups: list[RiskGroup]
 
     @property
-    def guessing(self) -> float:
+    def blind_score(self) -> float:
         return 0.5
 
 

@@ -41,9 +41,7 @@ from armsclf.workflows.run.naming import is_in_mni, regional_volumes
 def analysis_metrics(inputs: Inputs, cv: CrossValidation, null: Floats, model: SavedModel) -> AnalysisMetrics:
     plan, selection, target = inputs.plan, inputs.plan.selection, cv.sample.target
     inflation, by_site = inflation_of(cv.folds), cv.settings.validation == "leave-one-site-out"
-    figures = figures_of(
-        target, cv.values, cv.scaled_values, cv.columns, inflation, cv.folds[0].outer if by_site else None
-    )
+    figures = figures_of(target, cv.values, cv.scaled_values, cv.columns, inflation, plan.sites)
     overall_p, *pair_ps = p_values(cv.statistics, null).tolist() if len(null) else [None] * len(cv.statistics)
     fields: dict[str, Any] = dict(figures)
     if isinstance(figures, ClassesPerformance):
@@ -66,7 +64,7 @@ def analysis_metrics(inputs: Inputs, cv: CrossValidation, null: Floats, model: S
         n_permutations=len(null),
         chance=abs(null[:, 0].mean()) if len(null) else None,
         repeats=[target.estimate(split.values).value for split in cv.splits],
-        auc_within="fold" if by_site else None,
+        auc_within="site" if len(set(selection.training.site or ())) > 1 else None,
         covariates=list(selection.training.covariates.columns),
         found_site=selection.site.rule.name if selection.site and selection.site.rule.is_found else None,
         covariates_only=baselines["covariates"].score.value if "covariates" in baselines else None,
