@@ -8,7 +8,7 @@ from armsclf.cohort.loading import load_cohort, load_cohorts, notes_on_headers
 from armsclf.cohort.records import Cohort, Participant, Roster, Selection, Volumes
 from armsclf.cohort.selection import Needs, select, select_for_model
 from armsclf.cohort.sites import Site, SiteRule, find_site
-from armsclf.cohort.tables.identifiers import id_key, match_ids
+from armsclf.cohort.tables.identifiers import bids_id, id_key, match_ids, spelling_of
 from armsclf.cohort.tables.joining import read_people
 from armsclf.cohort.tables.people import People
 from armsclf.cohort.tables.reading import Table, read_table
@@ -29,6 +29,7 @@ __all__ = [
     "SiteRule",
     "Table",
     "Volumes",
+    "bids_id",
     "cohort_frame",
     "describe_groups",
     "duplicate_images",
@@ -52,5 +53,6 @@ __all__ = [
     "read_volume",
     "select",
     "select_for_model",
+    "spelling_of",
     "with_volumes",
 ]

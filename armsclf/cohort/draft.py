@@ -14,7 +14,7 @@ from armsclf.cohort.records import Cohort, Participant, Roster, Selection, Volum
 from armsclf.cohort.sites import Site
 from armsclf.cohort.tables.codes import Range
 from armsclf.cohort.tables.conditions import failing, parse_where
-from armsclf.cohort.tables.identifiers import grouped, resolve_ids
+from armsclf.cohort.tables.identifiers import grouped, id_key, resolve_ids
 from armsclf.cohort.tables.people import People
 from armsclf.cohort.targets import Outcomes
 from armsclf.errors import InputError, Problems, did_you_mean, listing
@@ -170,7 +170,7 @@ class Draft:
 
     def samples(self, trained: Iterable[str]) -> tuple[Roster, Roster]:
         """Those to train on, and the rest. Sorted by ID, so that row order cannot change the folds."""
-        ordered, trained = sorted(self.remaining, key=lambda one: one.participant_id), set(trained)
+        ordered, trained = sorted(self.remaining, key=lambda one: id_key(one.participant_id)), set(trained)
         parts = grouped(ordered, lambda one: "in" if one.participant_id in trained else "out")
         return self._sample(parts["in"]), self._sample(parts["out"])
 

@@ -49,8 +49,7 @@ def load_cohort(
         table = _read_manifest(path, settings, where)
         kind = _kind_of(table, problems) if with_images else None
         participants = _from_manifest(table, kind, problems)
-        ids = [one.participant_id for one in participants]
-        people = people_of_table(table, ids, settings, settings.session_label, where, table_problems)
+        people = people_of_table(table, settings, settings.session_label, where, table_problems)
 
     if kind == "scans" and "standard-space" not in settings.allow:
         participants = [_unless_in_standard_space(one) for one in participants]
@@ -58,7 +57,7 @@ def load_cohort(
         with problems.gathering():
             participants = with_masks(participants, settings.brain_masks)
     if kind:
-        problems.add(*file_name_problems([one.participant_id for one in participants if one.image]))
+        problems.add(*file_name_problems([bids_id(one.participant_id) for one in participants if one.image]))
     if settings.participant_label:
         with problems.gathering():
             named = resolve_ids(settings.participant_label, people.ids, "--participant-label")
@@ -143,7 +142,8 @@ def _from_folder(
         alike = (" and ".join(group) for group in grouped(found, bids_id).values() if len(group) > 1)
         problems.add(f"These folders name the same participant: {listing(alike)}. Rename one of each.")
     reason = "no T1w scan" if kind == "scans" else ""
-    return [by_id.get(one) or Participant(one, reason=reason) for one in people.ids], people
+    absent = Participant("", reason=reason)
+    return [replace(by_id.get(bids_id(one), absent), participant_id=one) for one in people.ids], people
 
 
 def _read_manifest(path: Path, settings: CohortSettings, where: Sequence[str]) -> Table:
@@ -194,9 +194,7 @@ def _from_manifest(table: Table, kind: ImageKind | None, problems: Problems) -> 
         problems.add(*file_name_problems(sorted(set(filter(None, sessions)))))
     masks = paths("mask" if kind == "scans" else None)
     return [
-        Participant(
-            bids_id(one), session or None, image, mask, f"empty {column} cell" if column and not image else ""
-        )
+        Participant(one, session or None, image, mask, f"empty {column} cell" if column and not image else "")
         for one, session, image, mask in zip(table.ids, sessions, paths(column), masks, strict=True)
     ]
 

@@ -18,7 +18,7 @@ ImageKind = Literal["scans", "maps"]
 
 @dataclass(frozen=True)
 class Participant:
-    """IDs carry their prefixes, `sub-` and `ses-`. `reason` says why there is no image, or is empty."""
+    """The ID is as given, and the session has its prefix `ses-`. `reason` says why there is no image."""
 
     participant_id: str
     session_id: str | None = None

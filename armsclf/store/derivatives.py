@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
+from armsclf.cohort import bids_id
 from armsclf.imaging.atlas import ATLAS_NAME
 from armsclf.store.hashes import content_hash
 
@@ -24,7 +25,7 @@ class ScanFiles:
     @cached_property
     def entities(self) -> list[str]:
         session = [_entity("ses", self.session_id)] if self.session_id else []
-        return [_entity("sub", self.participant_id), *session]
+        return [_entity("sub", bids_id(self.participant_id)), *session]
 
     @property
     def prefix(self) -> str:

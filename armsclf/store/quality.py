@@ -1,11 +1,13 @@
 """qc.tsv: one row for each scan in OUT, whichever job processed it, and for each ready map or table row."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from armsclf.cohort import id_key, spelling_of
 from armsclf.imaging import flag_outliers
 from armsclf.imaging.atlas import GLOBAL_VOLUMES
 from armsclf.store.derivatives import RECORD_ENDING
@@ -21,25 +23,32 @@ RANKS = {"fail": 0, "warn": 1, "pass": 2}
 _DESCRIPTIONS = ["participant_id", "session_id", "status", "stage", "reason"]
 
 
-def write_qc(out: OutputFolder, states: Iterable[ScanState] = ()) -> pd.DataFrame:
+def write_qc(out: OutputFolder, states: Collection[ScanState] = ()) -> pd.DataFrame:
     """Write qc.tsv and volumes.tsv, and return the first with each scan's picture in a further column.
 
     `states` adds what no record tells: that a scan is stale, or was never processed.
     """
-    recorded = recorded_states(out.path.resolve())
-    scans = {(state.participant_id, state.session_id or ""): state for state in recorded}
+    scans = {_scan_key(state): state for state in recorded_states(out.path.resolve())}
     for state in states:
-        who = state.participant_id, state.session_id or ""
-        if state.stage == "stale" or who not in scans:
-            scans[who] = state
-    ordered = [scans[who] for who in sorted(scans)]
+        if state.stage == "stale" or _scan_key(state) not in scans:
+            scans[_scan_key(state)] = state
+    others = _of_analyses(out.path)
+    # Earlier jobs may have spelt an ID otherwise, and this one's spelling counts.
+    judged = (one for table in others for one in table["participant_id"])
+    spelt = spelling_of([*judged, *(state.participant_id for state in states)])
+    ordered = [replace(scans[who], participant_id=spelt(scans[who].participant_id)) for who in sorted(scans)]
     table = _table(ordered)
-    if others := _of_analyses(out.path):
-        table = _worst_of_each_person(table, pd.concat(others, ignore_index=True))
+    if others:
+        rows = pd.concat(others, ignore_index=True)
+        table = _worst_of_each_person(table, rows.assign(participant_id=rows["participant_id"].map(spelt)))
     with out.draft() as draft:
         write_tsv(draft / QC_NAME, table.drop(columns="picture", errors="ignore").map(_rounded))
-        write_study_volumes(draft, ordered, analyses_with_qc(out.path))
+        write_study_volumes(draft, ordered, analyses_with_qc(out.path), spelt)
     return table
+
+
+def _scan_key(state: ScanState) -> tuple[str, str]:
+    return id_key(state.participant_id), state.session_id or ""
 
 
 def as_written(quality: pd.DataFrame) -> pd.DataFrame:

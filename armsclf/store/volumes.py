@@ -1,6 +1,6 @@
 """volumes.tsv: each person's global and regional volumes, with a sidecar that says what they count."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,7 +31,9 @@ def write_volumes(folder: Path, volumes: Volumes) -> None:
     write_json((folder / VOLUMES_NAME).with_suffix(".json"), described)
 
 
-def write_study_volumes(folder: Path, scans: Sequence[ScanState], analyses: Sequence[Path]) -> None:
+def write_study_volumes(
+    folder: Path, scans: Sequence[ScanState], analyses: Sequence[Path], spelt: Callable[[str], str]
+) -> None:
     """Of the scans or, if there are none, of the analyses' ready maps. A failed scan's row is empty."""
     if scans:
         rows = [{} if scan.status == "fail" else scan.volumes for scan in scans]
@@ -46,7 +48,7 @@ def write_study_volumes(folder: Path, scans: Sequence[ScanState], analyses: Sequ
             tables.append(read_tsv(analysis / VOLUMES_NAME).set_index("participant_id").astype(float))
     if tables:
         table = pd.concat(one for one in tables if list(one) == list(tables[0]))
-        write_volumes(folder, Volumes(table.groupby(level=0).first(), HEAD_SIZE_COLUMN not in table))
+        write_volumes(folder, Volumes(table.groupby(spelt).first(), HEAD_SIZE_COLUMN not in table))
 
 
 def _meanings(are_sums: bool) -> dict[str, str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from armsclf.cohort import Roster
+from armsclf.cohort import Roster, bids_id
 from armsclf.store.hashes import ImageHashes, array_hash, content_hash
 from armsclf.store.scans import ScanState
 
@@ -30,7 +30,10 @@ def input_hashes(
         )
         for one in rosters
     ]
-    of_maps = {who: (who in states and states[who].map_hash) or hashes.of(path) for who, path in maps.items()}
+    of_maps = {
+        bids_id(who): (who in states and states[who].map_hash) or hashes.of(path)
+        for who, path in maps.items()
+    }
     return {"tables": content_hash([tables, context]), **of_maps}
 
 

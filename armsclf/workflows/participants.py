@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from armsclf.cohort import Participant, read_grid
+from armsclf.cohort import Participant, bids_id, read_grid
 from armsclf.errors import InputError, ScanError, listing
 from armsclf.execution.locks import refreshed
 from armsclf.execution.workers import Crash, Workers
@@ -98,7 +98,7 @@ def not_ready_message(states: Iterable[ScanState]) -> str:
     if failed := [state.participant_id for state in states if state.settled and state.status == "fail"]:
         lines.append(f"Finished but failed quality control, so not worth resubmitting: {listing(failed)}.")
     # With its prefix, no ID can be taken for a flag.
-    labels = shlex.join(f"sub-{state.participant_id.removeprefix('sub-')}" for state in waiting)
+    labels = shlex.join(bids_id(state.participant_id) for state in waiting)
     lines.append("Leave the unfinished out with --exclude, or run the participant level again with:")
     return "\n".join([*lines, f"  --participant-label {labels}"])
 

@@ -83,7 +83,7 @@ def test_a_condition_picks_each_persons_row_of_a_redcap_export(tmp_path):
         choose(path, features="*_thickness", where="sex=F")
     selection = assert_gives_the_features(path, where=["redcap_event_name=baseline_arm_1", "age<99"])
     assert selection.left_out == dict.fromkeys(
-        ["sub-p12", "sub-p13"], "does not meet redcap_event_name=baseline_arm_1"
+        ["p12", "p13"], "does not meet redcap_event_name=baseline_arm_1"
     )
 
 

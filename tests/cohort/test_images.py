@@ -245,7 +245,7 @@ def test_a_dry_run_tells_what_the_headers_show(tmp_path, caplog):
     (tmp_path / "scans.csv").write_text("id,t1w\na,a.nii\nb,b.nii\n")
     armsclf.run(tmp_path / "scans.csv", tmp_path / "out", "participant", dry_run=True)
     assert "will fail: b.nii is an empty file" in caplog.text
-    assert "sub-a: The header's qform and sform differ in scale by 20%" in caplog.text
+    assert "a: The header's qform and sform differ in scale by 20%" in caplog.text
 
 
 def test_an_mgh_file_without_an_orientation_is_refused(tmp_path):

@@ -77,7 +77,7 @@ def test_chosen_session_is_never_substituted_and_gives_the_age(two_sessions):
 def test_mistyped_session_and_participant_get_suggestions(two_sessions):
     session, participant = load(two_sessions, session_label="basline", participant_label="11").problems
     assert "Did you mean 'baseline'" in session
-    assert "Did you mean 'sub-1'" in participant
+    assert "Did you mean '1'" in participant
 
 
 def test_dangling_links_give_one_message(tmp_path):
@@ -119,7 +119,7 @@ def test_manifest_paths_are_relative_to_the_manifest(tmp_path):
     touch(tmp_path, "a b/1.nii", "a b/m.nii")
     cohort = load(write(tmp_path / "lists/m.tsv", "id|T1w|mask\n01|..\\a b\\1.nii|../a b/m.nii\n02|n/a|n/a"))
     (one,) = cohort.usable
-    assert (cohort.images, cohort.problems, one.participant_id) == ("scans", (), "sub-01")
+    assert (cohort.images, cohort.problems, one.participant_id) == ("scans", (), "01")
     assert one.image.samefile(tmp_path / "a b/1.nii")
     assert one.mask.samefile(tmp_path / "a b/m.nii")
 
@@ -128,7 +128,7 @@ def test_manifest_with_sessions_keeps_one_row_for_each_person(tmp_path):
     path = write(touch(tmp_path, "a.nii", "b.nii") / "m.tsv", "id|session_id|map\n1|1|a.nii\n1|2|b.nii")
     with pytest.raises(InputError, match="--session-label"):
         load(path)
-    assert images(load(path, session_label="ses-2")) == {"sub-1": "b.nii"}
+    assert images(load(path, session_label="ses-2")) == {"1": "b.nii"}
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,7 @@ def test_a_scan_in_a_templates_space_is_never_used_unless_it_is_allowed(tmp_path
     assert "its volumes are not the person's" in cohort.participants[0].reason
     manifest = write(tmp_path / "m.tsv", "id|t1w\na|sub-a/anat/sub-a_space-MNI305_T1w.nii")
     assert "no image to work on" in load(manifest).problems[0]
-    assert "Overruled by --allow standard-space: sub-a" in load(manifest, allow="standard-space").notes[0]
+    assert "Overruled by --allow standard-space: a" in load(manifest, allow="standard-space").notes[0]
 
 
 def test_a_scan_with_contrast_agent_is_the_last_resort(tmp_path):

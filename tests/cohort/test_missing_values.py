@@ -160,7 +160,7 @@ def test_na_is_a_label_only_where_classes_or_levels_name_it(tmp_path):
     assert (selection.classes, len(selection.unlabelled)) == (("AD", "HC"), 10)
     assert any("'NA' in column 'group' is read as missing" in note for note in selection.notes)
     assert choose(path, classes=["HC", "NA"], **features).classes == ("HC", "NA")
-    assert "has no value for sub-p01" in choose(path, site="region", **features).problems[0]
+    assert "has no value for p01" in choose(path, site="region", **features).problems[0]
     assert len(set(choose(path, family="region", **features).training.family)) == 21
     save(path, rows, {"region": {"Levels": {"EU": "Europe", "NA": "North America"}}})
     assert set(choose(path, site="region", **features).training.site) == {"EU", "NA"}

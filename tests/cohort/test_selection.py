@@ -41,11 +41,11 @@ def test_defaults_give_labels_typed_covariates_and_the_unlabelled(study):
     assert training.site == tuple("121212")
     assert training.family[0] == training.family[1]
     assert len(set(training.family)) == 5
-    assert selection.unlabelled.ids == ("sub-7",)
+    assert selection.unlabelled.ids == ("7",)
 
 
 def test_frame_has_everyone_with_values_as_read(study):
-    frame = choose(with_scans(study, "8"), unusable={"sub-1": "failed QC"}, exclude="2").frame
+    frame = choose(with_scans(study, "8"), unusable={"1": "failed QC"}, exclude="2").frame
     assert list(frame) == [
         "participant_id",
         "session_id",
@@ -78,7 +78,7 @@ def test_problems_come_together_each_with_a_suggestion(study):
         study, classes=["AVH+", "AHV-"], covariates="gendr", exclude="77", where="agee<3"
     ).problems
     assert [problem.split("Did you mean ")[1].split("?")[0] for problem in problems] == [
-        "'sub-7'",
+        "'7'",
         "'Age'",
         "'AVH-'",
         "'gender'",
@@ -89,13 +89,13 @@ def test_problems_come_together_each_with_a_suggestion(study):
 def test_bad_age_names_the_column_and_person_and_exclude_is_a_way_out(study, age):
     (problem,) = choose(changed(study, "|23|", f"|{age}|")).problems
     assert "'age'" in problem.lower()
-    assert "sub-4" in problem or "row 5, 4" in problem
+    assert "value for 4" in problem or "row 5, 4" in problem
     assert choose(study, exclude="4").problems == choose(study, covariates="none").problems == ()
 
 
 def test_gap_in_someone_unlabelled_only_leaves_them_out(study):
     selection = choose(changed(study, "|26|", "||"))
-    assert (selection.problems, selection.left_out) == ((), {"sub-7": "no value for age"})
+    assert (selection.problems, selection.left_out) == ((), {"7": "no value for age"})
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_gap_in_someone_unlabelled_only_leaves_them_out(study):
     ],
 )
 def test_filter_keeps_those_who_meet_every_condition(study, where, kept):
-    assert choose(study, where=where).training.ids == tuple(f"sub-{one}" for one in kept)
+    assert choose(study, where=where).training.ids == tuple(kept)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_one_file_under_two_ids_blocks_the_analysis_but_not_the_scans(tmp_path):
     path = write(touch(tmp_path, "a.nii") / "m.tsv", "id|group|t1w\n1|a|a.nii\n2|b|./a.nii")
     assert load_cohort(path, CohortSettings()).problems == ()
     (problem,) = choose(path, covariates="none").problems
-    assert "sub-1, sub-2 have the same image" in problem
+    assert "1, 2 have the same image" in problem
 
 
 def for_model(tmp_path, table, target=None):
@@ -183,7 +183,7 @@ def test_model_scores_other_labels_without_validating_on_them(tmp_path):
         ("id|f1|f2|sex|age\n1|1|2|1|30", "has seen only F, M"),
         ("id|f1|f2|sex\n1|1|2|M", "needs the column 'age'"),
         ("id|f1|sex|age\n1|1|M|30", "of the model's features: f2"),
-        ("id|f1|f2|sex|age\n1|1|2|M|n/a", "no value for sub-1"),
+        ("id|f1|f2|sex|age\n1|1|2|M|n/a", "no value for 1"),
     ],
 )
 def test_model_refuses_what_it_cannot_use(tmp_path, table, message):

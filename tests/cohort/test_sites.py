@@ -101,5 +101,5 @@ def test_a_scanner_for_each_class_within_the_sites_is_a_batch(tmp_path):
 
 def test_a_found_site_with_a_gap_names_the_way_out(tmp_path):
     (problem,) = choose(study(tmp_path, site=[*halves("x", "y")[1:], None])).problems
-    assert "no value for sub-33" in problem
+    assert "no value for 33" in problem
     assert "--site none" in problem

@@ -142,12 +142,9 @@ def test_table_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
         column_of(tmp_path, "123")
 
 
-@pytest.mark.parametrize(
-    ("typed", "written"),
-    [(["h001", "12"], ["h001", "12"]), (["007", "12"], ["sub-007", "sub-12"]), (["1E5"], ["sub-1E5"])],
-)
-def test_ids_get_a_prefix_only_if_a_spreadsheet_would_rewrite_them(tmp_path, typed, written):
-    assert read_people(write(tmp_path / "a.tsv", "id|x\n" + "|1\n".join(typed) + "|1")).ids == written
+@pytest.mark.parametrize("typed", [["h001", "12"], ["007", "sub-12"], ["1E5"]])
+def test_ids_stay_as_they_were_typed(tmp_path, typed):
+    assert read_people(write(tmp_path / "a.tsv", "id|x\n" + "|1\n".join(typed) + "|1")).ids == typed
 
 
 def test_zeros_and_case_are_overlooked_only_where_they_tell_nobody_apart():
@@ -221,6 +218,6 @@ def test_phenotype_tables_add_columns_but_never_override_or_block(tmp_path):
     write(tmp_path / "phenotype/scale.tsv", "participant_id|gender|total\nsub-02|1|7\nsub-01|2|5")
     write(tmp_path / "phenotype/diary.tsv", "participant_id|mood\nsub-01|1\nsub-01|2")
     people = read_people(tmp_path)
-    assert people.numbers("total").to_dict() == {"sub-01": 5, "sub-02": 7}
+    assert people.numbers("total").to_dict() == {"01": 5, "02": 7}
     assert people.categories("sex").tolist() == ["F", pd.NA]
     assert "diary.tsv has duplicate IDs" in people.notes[0]

@@ -40,12 +40,12 @@ def trained(tmp_path_factory):
 
 
 def test_bad_rows_fail_as_scans_do_and_gaps_are_imputed(trained):
-    assert list(trained.failed) == ["sub-s0p003", "sub-s0p008"]
+    assert list(trained.failed) == ["s0p003", "s0p008"]
     assert trained.analysis.metrics["n"] == 58
     assert "2 of 708 cells" in " ".join(trained.analysis.metrics["notes"])
     quality = read_tsv(trained.out / "qc.tsv").set_index("participant_id")
     assert quality["status"].value_counts().to_dict() == {"pass": 59, "fail": 2}
-    assert quality.loc["sub-s0p003", "reason"] in (trained.out / "report.html").read_text()
+    assert quality.loc["s0p003", "reason"] in (trained.out / "report.html").read_text()
     assert list(read_tsv(trained.analysis.folder / "unlabelled.tsv")["in_training"]) == ["true"]
 
 
@@ -53,15 +53,15 @@ def test_a_dry_run_finds_bad_rows_and_include_overrules_them(tmp_path, capsys):
     table = saved(spoilt(feature_rows()), tmp_path / "t.tsv")
     command = ["run", str(table), str(tmp_path / "out"), "--features=f*", "--permutations=0", "--repeats=1"]
     assert main([*command, "--dry-run"]) == 0
-    assert "sub-s0p003 failed quality control" in capsys.readouterr().out
+    assert "s0p003 failed quality control" in capsys.readouterr().out
     assert main([*command, "--include", "s0p003"]) == 3
-    assert "although they failed quality control: sub-s0p003" in " ".join(capsys.readouterr().out.split())
+    assert "although they failed quality control: s0p003" in " ".join(capsys.readouterr().out.split())
 
 
 def test_predict_judges_each_row_by_the_models_limits(trained, tmp_path):
     new = pd.concat([spoilt(feature_rows(20, seed=1)), visited_again(feature_rows(60)[20:21], "zz")])
     result = predict(trained.analysis.model, new, tmp_path)
-    assert result.failed == ["sub-s1p003", "sub-s1p008"]
+    assert result.failed == ["s1p003", "s1p008"]
     assert list(result.predictions["in_training"]) == [False] * 18 + [True]
     assert result.predictions.filter(like="decision").notna().all(axis=None)
     assert (read_tsv(result.folder / "qc.tsv")["status"] == "fail").sum() == 2
@@ -95,7 +95,7 @@ def test_second_visits_are_refused_unless_they_share_a_family(tmp_path, ending, 
     with pytest.raises(armsclf.InputError) as raised:
         run(rows, tmp_path, dry_run=True)
     (problem,) = raised.value.problems
-    assert all(words in problem for words in (evidence, f"(sub-s0p000, sub-s0p000{ending})", "--family"))
+    assert all(words in problem for words in (evidence, f"(s0p000, s0p000{ending})", "--family"))
     assert run(rows, tmp_path, dry_run=True, family="person").planned
 
 

@@ -1,4 +1,7 @@
-"""Participant IDs: matching them between sources, and writing them safely."""
+"""Participant IDs. They stay as the input spells them, so that every output can be merged with it.
+
+Whatever must not depend on the spelling (matching, the order of people, names of files) goes by `id_key`.
+"""
 
 import re
 import unicodedata
@@ -13,13 +16,6 @@ _Item = TypeVar("_Item")
 
 _LONGEST_FILE_ID = 100
 _UNSAFE_IN_FILE_NAMES = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]|[. ]$')
-_MONTHS = "jan|feb|mar|march|apr|april|may|jun|june|jul|july|aug|sep|sept|oct|nov|dec"
-# Leading zeros, long numbers, decimals, exponents, dates and times.
-_REWRITTEN_BY_SPREADSHEETS = re.compile(
-    rf"0\d+|\d{{12,}}|\d+[.,]\d*0|\d+e[+-]?\d+|\d{{1,4}}([-/:]\d{{1,4}}){{1,2}}"
-    rf"|({_MONTHS})[- ]?\d{{1,4}}|\d{{1,2}}[- ]?({_MONTHS})",
-    re.IGNORECASE,
-)
 
 
 def id_key(participant_id: str) -> str:
@@ -68,15 +64,15 @@ def resolve_ids(typed: Sequence[str], known: Sequence[str], flag: str) -> set[st
     """The known IDs that a user means, all of which must exist."""
     matches = match_ids(typed, known) if typed else {}
     if unknown := [one for one in typed if one not in matches]:
-        hint = did_you_mean(bids_id(unknown[0]), known)
+        hint = did_you_mean(bids_id(unknown[0]), known) or did_you_mean(id_key(unknown[0]), known)
         raise InputError(f"{flag} names {listing(unknown)}, which the input does not have.{hint}")
     return set(matches.values())
 
 
-def spreadsheet_safe(ids: Sequence[str]) -> list[str]:
-    """The IDs as typed or, if a spreadsheet would rewrite any of them, all with `sub-`."""
-    ids = [plain_code(one) for one in ids]
-    return [bids_id(one) for one in ids] if any(map(_REWRITTEN_BY_SPREADSHEETS.fullmatch, ids)) else list(ids)
+def spelling_of(ids: Iterable[str]) -> Callable[[str], str]:
+    """A function that spells an ID as the last of `ids` does that means the same person."""
+    spellings = {id_key(one): one for one in ids}
+    return lambda one: spellings.get(id_key(one), one)
 
 
 def file_name_problems(ids: Sequence[str]) -> list[str]:

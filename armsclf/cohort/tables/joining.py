@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armsclf.arrays import Integers
-from armsclf.cohort.tables.identifiers import bids_id, grouped, match_ids, spreadsheet_safe
+from armsclf.cohort.tables.identifiers import bids_id, grouped, match_ids
 from armsclf.cohort.tables.people import People
 from armsclf.cohort.tables.prepared import NO_ROW, PreparedTable
 from armsclf.cohort.tables.reading import Table, read_table
@@ -38,7 +38,7 @@ def read_people(
         people = people_of_folder(path, dict.fromkeys(folders, session_label), settings, None, problems)
     else:
         table = one_row_each(read_main_table(path, settings), settings, session_label, None)
-        people = people_of_table(table, spreadsheet_safe(table.ids), settings, session_label, None, problems)
+        people = people_of_table(table, settings, session_label, None, problems)
     problems.raise_if_any()
     return people
 
@@ -51,14 +51,12 @@ def read_main_table(path: Path, settings: TableSettings) -> Table:
 
 def people_of_table(
     table: Table,
-    ids: Sequence[str],
     settings: TableSettings,
     session: str | None,
     where: Sequence[str] | None,
     problems: Problems,
 ) -> People:
-    """The people of `table`, whose rows are to be called `ids`."""
-    join = _Join(ids, settings, problems)
+    join = _Join(table.ids, settings, problems)
     join.add(table, _MAIN)
     join.add_extra_tables([table], session, where)
     return join.people(table.path.name)
@@ -80,11 +78,7 @@ def people_of_folder(
     if (path := root / "participants.tsv").exists() or path.is_symlink():
         with problems.gathering():
             main.append(one_row_each(read_table(path, id_columns), settings, session, where))
-    rows = main[0].ids if main else []
-    matches = match_ids(rows, folders)
-    join = _Join(
-        sorted({*folders, *(bids_id(one) for one in rows if one not in matches)}), settings, problems
-    )
+    join = _Join(_ids_of_folder(main[0].ids if main else [], folders), settings, problems)
     for table in main:
         join.add(table, _MAIN)
         join.note_unmatched(table)
@@ -94,6 +88,14 @@ def people_of_folder(
             join.add(one_row_each(read_table(path), settings, session, where), _PHENOTYPE)
     join.add_extra_tables(main, session, where)
     return join.people("participants.tsv" if main else f"{root.resolve().name} (no participants.tsv)")
+
+
+def _ids_of_folder(rows: Sequence[str], folders: Sequence[str]) -> list[str]:
+    """As participants.tsv spells them, unless it has lost what the folders' names have, such as zeros."""
+    matches = match_ids(rows, folders)
+    ids = sorted({*folders, *(bids_id(one) for one in rows if one not in matches)})
+    spelt = {bids_id(one): one for one in rows}
+    return [spelt.get(one, one) for one in ids] if spelt.keys() <= set(ids) else ids
 
 
 class _SessionRow(NamedTuple):
