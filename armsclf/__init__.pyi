@@ -8,6 +8,7 @@ from armsclf.arguments import Label, Place, Table, Values
 from armsclf.errors import InputError, ScanError
 from armsclf.learning.estimators import ArmsClassifier, ArmsRegressor, ArmsSurvival
 from armsclf.workflows.demo import DemoResult
+from armsclf.workflows.load import Result
 from armsclf.workflows.predict.results import PredictResult
 from armsclf.workflows.risk import RiskApplyResult, RiskFitResult
 from armsclf.workflows.run.results import RunResult
@@ -19,6 +20,7 @@ __all__ = [
     "InputError",
     "ScanError",
     "demo",
+    "load",
     "predict",
     "risk_apply",
     "risk_fit",
@@ -55,6 +57,18 @@ def demo(
         Workers. Default: as many as CPUs and memory allow.
     scheduler : Label | None
         Address of a Dask scheduler to run the work on.
+    """
+
+def load(
+    out: Place,
+    /,
+) -> Result:
+    """Open a finished result again, as its command returned it. Nothing is computed or written.
+
+    Parameters
+    ----------
+    out : path
+        The output folder of any command, or the folder of one analysis.
     """
 
 def predict(
@@ -489,7 +503,7 @@ def simulate_cohort(
     unscanned: int = 0,
     seed: int = 0,
 ) -> Path:
-    """Write a simulated cohort with planted grey-matter loss, and return the `input` to give to `run`.
+    """Write a simulated cohort with planted grey-matter loss, as an `input` for `run`.
 
     Parameters
     ----------

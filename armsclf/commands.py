@@ -17,6 +17,7 @@ from armsclf.settings.study import analyses_for, checked, settings_for
 
 if TYPE_CHECKING:
     from armsclf.workflows.demo import DemoResult
+    from armsclf.workflows.load import Result
     from armsclf.workflows.predict.results import PredictResult
     from armsclf.workflows.risk import RiskApplyResult, RiskFitResult
     from armsclf.workflows.run.results import RunResult
@@ -56,7 +57,7 @@ def run(
         from armsclf.workflows.run.study import run_study
 
         source = frames.written(input, "input", analyses[0])
-        return run_study(source, path_of(out, "out"), level, analyses)
+        return run_study(source, path_of(out, "out"), level, analyses).opened(frames.has_text_ids)
 
 
 @takes(PredictSettings)
@@ -82,7 +83,7 @@ def predict(
         from armsclf.workflows.predict.cohort import predict_cohort
 
         source = frames.written(input, "input", chosen)
-        return predict_cohort(saved, source, path_of(out, "out"), chosen)
+        return predict_cohort(saved, source, path_of(out, "out"), chosen).opened(frames.has_text_ids)
 
 
 @takes(RiskFitSettings)
@@ -105,7 +106,7 @@ def risk_fit(clinical: Table, out: Place, /, *, study: Place | None = None, **se
         from armsclf.workflows.risk import fit_risk
 
         source = frames.written(clinical, "clinical", chosen)
-        return fit_risk(source, path_of(out, "out"), chosen)
+        return fit_risk(source, path_of(out, "out"), chosen).opened(frames.has_text_ids)
 
 
 @takes(RiskApplySettings)
@@ -132,7 +133,7 @@ def risk_apply(
         from armsclf.workflows.risk import apply_risk
 
         source = frames.written(clinical, "clinical", chosen)
-        return apply_risk(saved, source, path_of(out, "out"), chosen)
+        return apply_risk(saved, source, path_of(out, "out"), chosen).opened(frames.has_text_ids)
 
 
 @takes(DemoSettings)
@@ -150,9 +151,22 @@ def demo(out: Place, /, **settings: Any) -> DemoResult:
     return run_demo(path_of(out, "out"), chosen)
 
 
+def load(out: Place, /) -> Result:
+    """Open a finished result again, as its command returned it. Nothing is computed or written.
+
+    Parameters
+    ----------
+    out : path
+        The output folder of any command, or the folder of one analysis.
+    """
+    from armsclf.workflows.load import load_result
+
+    return load_result(path_of(out, "out"))
+
+
 @takes(SimulationSettings)
 def simulate_cohort(out: Place, /, **settings: Any) -> Path:
-    """Write a simulated cohort with planted grey-matter loss, and return the `input` to give to `run`.
+    """Write a simulated cohort with planted grey-matter loss, as an `input` for `run`.
 
     Parameters
     ----------

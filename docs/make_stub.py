@@ -16,6 +16,7 @@ from armsclf.arguments import Label, Place, Table, Values
 from armsclf.errors import InputError, ScanError
 from armsclf.learning.estimators import ArmsClassifier, ArmsRegressor, ArmsSurvival
 from armsclf.workflows.demo import DemoResult
+from armsclf.workflows.load import Result
 from armsclf.workflows.predict.results import PredictResult
 from armsclf.workflows.risk import RiskApplyResult, RiskFitResult
 from armsclf.workflows.run.results import RunResult

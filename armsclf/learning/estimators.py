@@ -134,6 +134,7 @@ class ArmsClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     Attributes
     ----------
     model_ : Model
+        The fitted model, as plain arrays.
     best_params_ : dict
         The number of components, gamma and C of the heaviest member.
     """

@@ -19,7 +19,7 @@ from armsclf.store.results import finished_analyses, results_record
 from armsclf.workflows.predict.cohort import predict_cohort
 from armsclf.workflows.predict.results import PredictResult
 from armsclf.workflows.risk import RiskApplyResult, RiskFitResult, apply_risk, fit_risk
-from armsclf.workflows.run.results import RunResult
+from armsclf.workflows.run.results import AnalysisResult, RunResult
 from armsclf.workflows.run.study import run_study
 from armsclf.workflows.simulate import write_cohort
 
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SIMULATED = "All data in this demo are simulated. Its figures say nothing about real people."
+MAIN_ANALYSIS, TRAINING_COHORT = "group", "sourcedata/cohort"
+VALIDATION, RISK, APPLIED = "validation", "risk", "risk-applied"
 _GROUPS = ("control", "non-transition", "transition")
 _CLINICAL = "clinical=positive_symptoms,negative_symptoms,functioning"
 _STAGES = ("history=age,sex,drug_use", _CLINICAL, "blood=omega_3")
@@ -34,13 +36,26 @@ _STAGES = ("history=age,sex,drug_use", _CLINICAL, "blood=omega_3")
 
 @dataclass(frozen=True, eq=False)
 class DemoResult:
-    """The result of each command that the demo ran. `more` has a fused model and a time to transition."""
+    """The result of each step: `run`, `validation` (of `predict`), `risk` and `applied`.
+
+    `more` is the run with a fused model and a time to transition.
+    """
 
     run: RunResult
     validation: PredictResult
     risk: RiskFitResult
     applied: RiskApplyResult
     more: RunResult
+
+    @property
+    def analyses(self) -> dict[str, AnalysisResult]:
+        """Those of `run` and of `more`."""
+        return {**self.run.analyses, **self.more.analyses}
+
+    @property
+    def analysis(self) -> AnalysisResult:
+        """The main one."""
+        return self.run.analysis
 
     @property
     def failed(self) -> list[str]:
@@ -62,6 +77,9 @@ class DemoResult:
     def plot(self, kind: str = "confusion") -> "Figure":
         return self.run.plot(kind)
 
+    def __fspath__(self) -> str:
+        return str(self.run.out)
+
     def _repr_html_(self) -> str:
         return "".join(
             step._repr_html_() for step in (self.run, self.more, self.validation, self.risk, self.applied)
@@ -74,7 +92,7 @@ def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
     execution, seed = settings.part(ExecutionSettings).model_dump(), settings.seed
     trained = SimulationSettings(groups=dict.fromkeys(_GROUPS, settings.group_size), unscanned=80, seed=seed)
     new = SimulationSettings(groups=dict(zip(_GROUPS, (4, 2, 2), strict=True)), seed=seed ^ 1)
-    cohort = write_cohort(out / "sourcedata" / "cohort", trained)
+    cohort = write_cohort(out / TRAINING_COHORT, trained)
     new_people = write_cohort(out / "sourcedata" / "new-people", new)
 
     shared = {"resolution": 2, "permutations": settings.permutations, "seed": seed, **execution}
@@ -84,7 +102,7 @@ def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
     more = run_study(cohort / "at-risk.tsv", out, None, [RunSettings(**fused, name="fused"), over_time])
     run = run_study(cohort, out, None, [RunSettings(**shared)])
     validation = predict_cohort(
-        run.analysis.model, new_people, out / "validation", PredictSettings(**execution)
+        run.analysis.model, new_people, out / VALIDATION, PredictSettings(**execution)
     )
     stages = RiskFitSettings(
         outcome="group",
@@ -94,11 +112,9 @@ def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
         imaging_classes=_GROUPS[1:],
         seed=seed,
     )
-    risk = fit_risk(cohort / "clinical.tsv", out / "risk", stages)
+    risk = fit_risk(cohort / "clinical.tsv", out / RISK, stages)
     scans = RiskApplySettings(imaging=validation.folder)
-    applied = apply_risk(
-        out / "risk" / "model.json", new_people / "clinical.tsv", out / "risk-applied", scans
-    )
+    applied = apply_risk(out / RISK / "model.json", new_people / "clinical.tsv", out / APPLIED, scans)
     return DemoResult(run, validation, risk, applied, more)
 
 
@@ -106,7 +122,7 @@ def _refuse_real_work(out: Path) -> None:
     """Simulated people must not get among real ones, so the folder is new to armsclf or an earlier demo's."""
     has_real_scans = any(not path.name.startswith("sub-sim") for path in out.glob("sub-*"))
     has_real_analyses = not all(one.simulated for one in finished_analyses(out).values())
-    has_own_study = is_study(out) and not is_simulated(out / "sourcedata" / "cohort")
+    has_own_study = is_study(out) and not is_simulated(out / TRAINING_COHORT)
     if results_record(out) or has_real_scans or has_real_analyses or has_own_study:
         raise InputError(f"{out} holds work that is not the demo's. Give `armsclf demo` a new folder.")
     refuse_foreign_dataset(out)

@@ -168,3 +168,15 @@ def test_derivatives_of_an_earlier_release_gain_volumes_and_keep_their_maps(leve
     pd.testing.assert_frame_equal(volumes_in(out), before)
     assert len(list(out.rglob("*seg-CerebrA_dseg.nii.gz"))) == len(ages) == 30
     assert ages == {path: path.stat().st_mtime_ns for path in ages}
+
+
+def test_ids_without_their_prefix_reuse_the_derivatives_and_come_back_without_it(scans, rows, tmp_path):
+    armsclf.run(scans, out := tmp_path / "out", "participant")
+    records = {path: path.read_text() for path in out.rglob("sub-*_provenance.json")}
+    bare = rows.rename(columns={"map": "t1w"})
+    bare["participant_id"] = bare["participant_id"].str.removeprefix("sub-")
+    armsclf.run(bare, out, "participant")
+    assert {path: path.read_text() for path in out.rglob("sub-*_provenance.json")} == records
+    loaded = armsclf.load(out)
+    for table in (loaded.cohort, loaded.qc, loaded.volumes):
+        assert sorted(table["participant_id"]) == sorted(bare["participant_id"])

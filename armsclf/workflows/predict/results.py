@@ -13,17 +13,18 @@ from armsclf.store.files import read_json
 from armsclf.store.metrics import METRICS_NAME
 from armsclf.store.prediction_metrics import PredictionSummary, parse_validation
 from armsclf.store.results import results_record
-from armsclf.workflows.result_folder import ResultFolder
+from armsclf.workflows.result_folder import ModelResult
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class PredictResult(ResultFolder):
+class PredictResult(ModelResult):
     """Predictions for new people. `metrics` is None unless some of their outcomes are known."""
 
     @cached_property
     def metrics(self) -> dict[str, Any] | None:
+        """The content of metrics.json."""
         record = results_record(self.folder)
         return read_json(self.folder / METRICS_NAME) if record and METRICS_NAME in record.files else None
 
@@ -36,14 +37,16 @@ class PredictResult(ResultFolder):
 
     @property
     def failed(self) -> list[str]:
+        """The IDs of those whose data could not be used."""
         return self._summary.failed
 
     @cached_property
     def content(self) -> "report.PredictionContent":
         metrics = parse_validation(self.metrics) if self.metrics else None
-        return report.PredictionContent(self._summary, self.predictions, metrics)
+        return report.PredictionContent(self._summary, self._reported_predictions, metrics)
 
     def summary(self) -> RenderableType:
+        """What the command prints, for `rich.print`."""
         return Group(report.prediction_summary(self.content), Text(f"Report: {self.report}", overflow="fold"))
 
     def plot(self, kind: str | None = None) -> "Figure":

@@ -101,7 +101,8 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
         "Report of the model’s fit": model.parent if saved.cohort_hash else None,
         "Predictions from the scans": settings.imaging,
     }
-    return RiskApplyResult(out, content, write_results(folder, content, made, origins))
+    write_results(folder, content, made, origins)
+    return RiskApplyResult(out, content)
 
 
 def _read_findings(people: People, model: odds.RiskModel, notes: list[str], needed: bool) -> pd.DataFrame:

@@ -83,9 +83,8 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
         metrics, model, frames, held_out, events, study.sample.candidates, combinations[HELD_OUT]
     )
     made = provenance("risk fit", settings, _inputs(table, people, study, settings))
-    return RiskFitResult(
-        out, content, write_results(folder, content, made, {"Imaging analysis": settings.imaging})
-    )
+    write_results(folder, content, made, {"Imaging analysis": settings.imaging})
+    return RiskFitResult(out, content)
 
 
 def _read_study(people: People, settings: RiskFitSettings) -> _Study:

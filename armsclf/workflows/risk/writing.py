@@ -20,8 +20,8 @@ _CALCULATOR_NAME = "calculator.html"
 
 def write_results(
     out: OutputFolder, content: RiskContent, made: Provenance, origins: Mapping[str, Path | None]
-) -> str:
-    """Write every file unless this very run has done so before, and return the report.
+) -> None:
+    """Write every file unless this very run has done so before.
 
     The pages link to the reports in the folders of `origins`.
     """
@@ -30,7 +30,7 @@ def write_results(
     )
     with locked(out.path, "results"), results_folder(out, made) as results:
         if results.finished:
-            return (out.path / REPORT_NAME).read_text(encoding="utf-8")
+            return
         if content.is_fit:
             write_json(results.draft / MODEL_NAME, content.model.model_dump(exclude_none=True))
         write_json(results.draft / "metrics.json", content.metrics)
@@ -42,7 +42,6 @@ def write_results(
         write_text(results.draft / _CALCULATOR_NAME, calculator)
         page = risk_page(content, results.draft, {"Calculator for one person": _CALCULATOR_NAME} | links)
         write_text(results.draft / REPORT_NAME, page)
-    return page
 
 
 def table_inputs(table: Path, people: People, columns: Iterable[str | None]) -> dict[str, Path | str]:

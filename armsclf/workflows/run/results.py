@@ -1,7 +1,7 @@
 """What `run` returns: views of its output files that show and plot themselves."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,13 @@ from armsclf.arrays import Volume
 from armsclf.errors import InputError, listing
 from armsclf.store.files import read_json, read_tsv
 from armsclf.store.metrics import METRICS_NAME, AnalysisMetrics, read_analysis_metrics
-from armsclf.workflows.result_folder import ResultFolder, typed_table
+from armsclf.workflows.result_folder import (
+    ModelResult,
+    ResultFolder,
+    are_numbers,
+    typed_table,
+    with_numbers_as_ids,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,11 +30,12 @@ if TYPE_CHECKING:
     from armsclf.workflows.run.plans import Plan
 
 
-class AnalysisResult(ResultFolder):
-    """One finished analysis. `AnalysisResult(OUT / "analyses" / NAME)` opens an earlier one."""
+class AnalysisResult(ModelResult):
+    """One finished analysis."""
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
+        """The content of metrics.json."""
         return read_json(self.folder / METRICS_NAME)
 
     @cached_property
@@ -37,14 +44,12 @@ class AnalysisResult(ResultFolder):
 
     @property
     def model(self) -> Path:
+        """The path of the final model, trained on everyone."""
         return self.folder / "model.armsclf"
 
     @property
-    def cohort(self) -> pd.DataFrame:
-        return read_tsv(self.folder / "cohort.tsv").assign(included=lambda table: table["included"] == "true")
-
-    @property
     def failed(self) -> dict[str, str]:
+        """Why each person failed whose data could not be used."""
         reasons = {entry.participant_id: entry.reason for entry in self._metrics.left_out}
         return {
             who: reasons.get(who, "failed quality control in one source: see qc.tsv")
@@ -58,6 +63,7 @@ class AnalysisResult(ResultFolder):
 
     @cached_property
     def weights(self) -> dict[str, pd.DataFrame]:
+        """Each pair's table of the features' weights."""
         return self._tables("patterns", "features", self._stems)
 
     @cached_property
@@ -77,7 +83,7 @@ class AnalysisResult(ResultFolder):
         patterns = self._patterns(stems)
         return report.AnalysisContent(
             self._metrics,
-            self.predictions,
+            self._reported_predictions,
             typed_table(permutations) if permutations.exists() else None,
             read_tsv(self.folder / "groups.tsv"),
             patterns,
@@ -88,7 +94,8 @@ class AnalysisResult(ResultFolder):
         )
 
     def summary(self) -> RenderableType:
-        tables = report.analysis_summary(report.AnalysisContent(self._metrics, self.predictions))
+        """What the command prints, for `rich.print`."""
+        tables = report.analysis_summary(report.AnalysisContent(self._metrics, self._reported_predictions))
         return Group(tables, Text(f"Report: {self.report}", overflow="fold"))
 
     def plot(self, kind: str | None = None) -> "Figure":
@@ -132,7 +139,11 @@ class AnalysisResult(ResultFolder):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RunResult:
-    """`cohort` and `qc` are cohort.tsv and qc.tsv. `failed` says why each failed person failed."""
+    """What `run` made in the folder `out`.
+
+    `analyses` has each `AnalysisResult` by its name. `cohort` and `qc` are cohort.tsv and qc.tsv, and `failed`
+    says why each person failed whose data could not be used.
+    """
 
     out: Path
     cohort: pd.DataFrame
@@ -148,11 +159,37 @@ class RunResult:
             raise InputError(f"This run made {len(self.analyses)} analyses. Choose one from `.analyses`.")
         return next(iter(self.analyses.values()))
 
+    @property
+    def volumes(self) -> pd.DataFrame:
+        """Each person's TIV, and their global and regional volumes."""
+        return self._files.table("volumes")
+
+    @property
+    def report(self) -> Path:
+        """The path of the overview, which links to each analysis's report."""
+        return self._files.report
+
+    @property
+    def _files(self) -> ResultFolder:
+        return ResultFolder(self.out, numeric_ids=self.cohort["participant_id"].dtype.kind in "if")
+
     def summary(self) -> RenderableType:
+        """What the command prints, for `rich.print`."""
         return Group(*map(Text, self._lines()), *(each.summary() for each in self.analyses.values()))
 
     def plot(self, kind: str | None = None) -> "Figure":
+        """A figure of the one analysis."""
         return self.analysis.plot(kind)
+
+    def opened(self, has_text_ids: bool = False) -> "RunResult":
+        """The result as its caller gets it: see `ResultFolder.opened`."""
+        result = replace(
+            self, analyses={name: each.opened(has_text_ids) for name, each in self.analyses.items()}
+        )
+        if has_text_ids or not are_numbers(self.cohort):
+            return result
+        quality = None if self.qc is None else with_numbers_as_ids(self.qc)
+        return replace(result, cohort=with_numbers_as_ids(self.cohort), qc=quality)
 
     def __fspath__(self) -> str:
         return str(self.out)
@@ -163,7 +200,7 @@ class RunResult:
     def _repr_html_(self) -> str:
         if self.planned is not None:
             return str(self.cohort.to_html(max_rows=30))
-        pages = self.analyses.values() or [ResultFolder(self.out)]
+        pages = self.analyses.values() or [self._files]
         return "".join(each._repr_html_() for each in pages)
 
     def _lines(self) -> list[str]:
@@ -184,5 +221,5 @@ class RunResult:
             f"{(self.qc['status'] == status).sum()} {status}" for status in ("pass", "warn", "fail")
         )
         judged = "Scans" if "stage" in self.qc else "Quality control"
-        overview = f"{judged}: {counts}. See {self.out / 'report.html'}"
+        overview = f"{judged}: {counts}. See {self.report}"
         return [overview, *(f"{who} {why}" for who, why in self.failed.items()), ""]
