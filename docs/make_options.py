@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from make_python import python_page
 from make_stub import stub
 
 from armsclf.cli import COMMANDS, help_text
@@ -29,7 +30,7 @@ def options_page():
     return "\n".join(lines)
 
 
-GENERATED = {"docs/options.md": options_page, "armsclf/__init__.pyi": stub}
+GENERATED = {"docs/options.md": options_page, "docs/python.md": python_page, "armsclf/__init__.pyi": stub}
 
 if __name__ == "__main__":
     for name, text in GENERATED.items():

@@ -3,6 +3,7 @@
 import inspect
 import json
 import pydoc
+import re
 import subprocess
 import sys
 import tempfile
@@ -154,3 +155,12 @@ def test_dataframes_give_the_result_of_their_files_and_leave_no_copy(tmp_path, m
 def test_what_is_no_usable_table_is_refused_with_its_cause(table, message, tmp_path):
     with pytest.raises(InputError, match=message):
         armsclf.run(table, tmp_path / "out", features="f*")
+
+
+@pytest.mark.extended
+def test_the_examples_of_the_reference_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert names["validation"].metrics["n_validated"] == 15

@@ -141,8 +141,8 @@ class AnalysisResult(ModelResult):
 class RunResult:
     """What `run` made in the folder `out`.
 
-    `analyses` has each `AnalysisResult` by its name. `cohort` and `qc` are cohort.tsv and qc.tsv, and `failed`
-    says why each person failed whose data could not be used.
+    `analyses` has each `AnalysisResult` by its name. `cohort` and `qc` are cohort.tsv and qc.tsv, and
+    `failed` says why each person failed whose data could not be used.
     """
 
     out: Path
