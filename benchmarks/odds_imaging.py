@@ -1,6 +1,6 @@
 """The imaging stage on simulated cohorts, with the classifier's own held-out values from all its splits.
 
-python -m benchmarks.odds_imaging [--cohorts 300]
+python -m benchmarks.odds_imaging [--cohorts 100]
 """
 
 import argparse
@@ -21,7 +21,8 @@ N_NEW = 2000
 class Design:
     """Six findings, of which `n_real` differ by 1 SD. Ten of the scan's 50 features differ by `effect` SDs.
 
-    With `site_effect`, those ten also differ between two sites, which have 80% and 20% of the events.
+    With `site_effect`, those ten also differ between two sites, which have 80% and 20% of the events
+    and 30% and 70% of the others.
     """
 
     n: int = 40
@@ -88,43 +89,24 @@ def validity(name, design, cohorts, variants=None):
         means = (f"{np.mean(found[key]):.2f}" for key in ("truth", "pooled"))
         covered, above, shown = (f"{np.mean(found[key]):.1%}" for key in ("covered", "above", "shown"))
         auc, loss = mean_and_error(found["auc"]), mean_and_error(found["loss"])
-        row(name + variant, f"{design.n_events} of {design.n}", auc, *means, covered, above, loss, shown)
-
-
-def final_ratio(design, cohorts):
-    """Calibration slopes in new people, of the ratio fitted on single splits and on their mean."""
-    new_people, new_features = replace(design, n=N_NEW, n_events=round(0.275 * N_NEW)).simulate(10**6)
-    slopes = []
-    for seed in range(cohorts):
-        sample, features = design.simulate(seed)
-        scans, classifier = classify(features, sample.events, seed)
-        values, new_values = np.array([one.values for one in scans]), scaled_values(classifier, new_features)
-        ratios = (odds.fit_imaging_ratio(one, sample.events) for one in (values, values.mean(axis=0)))
-        risks = (odds.posterior(0.275, ratio.log_ratios(new_values)) for ratio in ratios)
-        slopes.append([odds.measure_calibration(one, new_people.events).slope.value for one in risks])
-    row(f"{design.n_events} of {design.n}", *(f"{slope:.2f}" for slope in np.nanmedian(slopes, axis=0)))
+        sizes = f"{design.n_events} of {design.n}", str(cohorts)
+        row(name + variant, *sizes, auc, *means, covered, above, loss, shown)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--cohorts", type=int, default=300, help="Null cohorts; a third as many of the others."
-    )
+    parser.add_argument("--cohorts", type=int, default=100, help="Null cohorts; fewer of the others.")
     cohorts = parser.parse_args().cohorts
     aucs = "Cross-validated AUC", "True AUC", "Pooled AUC"
     intervals = "Interval covers the truth", "Lies above it"
-    header("Cohort", "Events", *aucs, *intervals, "Scan's change in log loss", "Shown to add")
-    binary = {"": ({}, {}), ", binary ratio": ({}, {"imaging_ratio": "binary"})}
+    header("Cohort", "Events", "Cohorts", *aucs, *intervals, "Scan's change in log loss", "Shown to add")
     validity("No effect", Design(), cohorts, {"": ({}, {}), ", graded": ({}, {"method": "graded"})})
-    validity("No effect", Design(33, 5), cohorts)
-    validity("Real findings, useless scan", Design(n_real=3), cohorts // 3)
-    validity("Real scan", Design(effect=1), cohorts // 3, binary)
-    validity("Both real", Design(150, 40, n_real=3, effect=0.5), cohorts // 3)
     ignored = {"": ({}, {}), ", `--site none`": ({"sites": None}, {})}
-    validity("The scan shows its site", Design(150, 40, site_effect=2), cohorts // 3, ignored)
-    header("Events", "Calibration slope in new people", "If fitted on averaged values")
-    for design in (Design(effect=0.8), Design(150, 40, effect=0.5)):
-        final_ratio(design, cohorts // 3)
+    validity("The scan shows its site", Design(150, 40, site_effect=2), cohorts // 2, ignored)
+    validity("No effect", Design(33, 5), cohorts // 3)
+    validity("Real findings, useless scan", Design(n_real=3), cohorts // 3)
+    validity("Real scan", Design(effect=1), cohorts // 3)
+    validity("Both real", Design(150, 40, n_real=3, effect=0.5), cohorts // 3)
 
 
 if __name__ == "__main__":
