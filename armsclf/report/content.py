@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from armsclf.arrays import Floats, Volume
+from armsclf.learning.performance.base import Gain
 from armsclf.store.metrics import AnalysisMetrics, Contrast
 from armsclf.store.prediction_metrics import PredictionSummary, ValidationMetrics
 
@@ -80,6 +81,15 @@ class PredictionContent:
         return self.metrics if self.metrics and self.metrics.n_validated else None
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """Two analyses of the same people and outcomes, by their folders' names, and the first one's `lead`."""
+
+    first: str
+    second: str
+    lead: Gain
+
+
 @dataclass(frozen=True, eq=False)
 class StudyContent:
     """cohort.tsv, qc.tsv with a `picture` column, and each analysis's metrics by the name of its folder."""
@@ -89,6 +99,7 @@ class StudyContent:
     quality: pd.DataFrame | None = None
     analyses: Mapping[str, AnalysisMetrics] = field(default_factory=dict)
     simulated: bool = False
+    comparisons: Sequence[Comparison] = ()
 
 
 def drawn(items: Sequence[Item]) -> Sequence[Item]:

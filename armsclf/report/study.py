@@ -6,6 +6,7 @@ Every job of a cluster's array rewrites this page, so it draws no figure and rea
 import os
 import re
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,35 +20,14 @@ from armsclf.report.content import StudyContent, numbers, texts
 from armsclf.report.findings import INPUT_NAMES, verdict
 from armsclf.report.measures import wording
 from armsclf.report.page import data_address, render_page
+from armsclf.report.quality_measures import MEASURES, Measure, limits_in_words, scan_limits
 
 EMBEDDED_PICTURES = 24
 STATUS_COLOURS = {"fail": "#b3400a", "warn": "#e69f00", "pass": "#8fa3b3"}
 STATUSES = tuple(STATUS_COLOURS)
+_STATUS_MARKS = {"fail": "×", "warn": "▲", "pass": "●"}
 _BINS = 24
 _JUDGED = {"scans": "scan", "maps": "map", "features": "row"}
-
-
-@dataclass(frozen=True)
-class _Measure:
-    column: str
-    label: str
-    digits: int
-
-
-_MEASURES = (
-    _Measure("template_fit", "Fit to template", 3),
-    _Measure("contrast_to_noise", "Contrast to noise", 1),
-    _Measure("bias", "Bias ratio", 2),
-    _Measure("gm_ml", "Grey matter, ml", 0),
-    _Measure("wm_ml", "White matter, ml", 0),
-    _Measure("csf_ml", "CSF, ml", 0),
-    _Measure("grey_matter_fit", "Fit to grey matter", 2),
-    _Measure("empty_brain", "Share that is empty", 2),
-    _Measure("smoothness_mm", "Smoothness, mm", 1),
-    _Measure("empty_cells", "Share of empty cells", 2),
-    _Measure("equal_cells", "Share of equal cells", 2),
-    _Measure("far_cells", "Share of cells far out", 2),
-)
 
 
 @dataclass(frozen=True)
@@ -64,18 +44,18 @@ class _Scan:
 class Histogram:
     """`counts` has a row for each of STATUSES and a column for each bin."""
 
-    measure: _Measure
+    measure: Measure
     low: float
     median: float
     high: float
     counts: Integers
 
 
-def study_page(content: StudyContent, out: Path) -> str:
+def study_page(content: StudyContent, out: Path, links: Mapping[str, str] | None = None) -> str:
     """The page for the folder `out`. It embeds the worst scans' pictures and links to the others."""
     quality = _worst_first(pd.DataFrame() if content.quality is None else content.quality)
     cohort = pd.DataFrame() if content.cohort is None else content.cohort
-    measures = [measure for measure in _MEASURES if measure.column in quality]
+    measures = [measure for measure in MEASURES if measure.column in quality]
     excluded = cohort[texts(cohort, "included").str.lower() == "false"]
     has_scans = content.input_kind == "scans" and content.quality is not None
     # A map or row that passes has no picture to look at.
@@ -86,8 +66,10 @@ def study_page(content: StudyContent, out: Path) -> str:
         noun=_JUDGED[content.input_kind],
         n_judged=len(quality),
         simulated=content.simulated,
+        links=links,
         source=INPUT_NAMES[content.input_kind],
         analyses=content.analyses,
+        comparisons=content.comparisons,
         verdict=verdict,
         wording=wording,
         n_people=len(cohort),
@@ -96,19 +78,22 @@ def study_page(content: StudyContent, out: Path) -> str:
         n_waiting=texts(quality, "stage").isin(["unfinished", "stale"]).sum(),
         reasons=_common_reasons(quality),
         measures=measures,
+        limits={measure.column: limits_in_words(measure.column, has_scans) for measure in measures},
+        scan_limits=scan_limits() if has_scans else [],
         histograms=[
             one for one in histograms(quality) if has_scans or quality[one.measure.column].nunique() > 1
         ],
         scans=_scans(listed, measures, out.resolve()),
         statuses=STATUSES,
         colours=STATUS_COLOURS,
+        marks=_STATUS_MARKS,
     )
 
 
 def histograms(quality: pd.DataFrame) -> list[Histogram]:
     """The distribution of each main measure that two scans or more have."""
-    measured = quality.reindex(columns=[measure.column for measure in _MEASURES]).count()
-    return [_histogram(quality, measure) for measure in _MEASURES if measured[measure.column] > 1]
+    measured = quality.reindex(columns=[measure.column for measure in MEASURES]).count()
+    return [_histogram(quality, measure) for measure in MEASURES if measured[measure.column] > 1]
 
 
 def _worst_first(quality: pd.DataFrame) -> pd.DataFrame:
@@ -118,7 +103,7 @@ def _worst_first(quality: pd.DataFrame) -> pd.DataFrame:
     return quality.iloc[np.lexsort((np.nan_to_num(fit, nan=-np.inf), rank))]
 
 
-def _scans(quality: pd.DataFrame, measures: list[_Measure], out: Path) -> list[_Scan]:
+def _scans(quality: pd.DataFrame, measures: list[Measure], out: Path) -> list[_Scan]:
     names = (texts(quality, "participant_id") + " " + texts(quality, "session_id")).str.strip()
     columns = [numbers(quality, measure.column) for measure in measures]
     rows = zip(names, *(texts(quality, name) for name in ("status", "reason", "picture")), strict=True)
@@ -145,7 +130,7 @@ def _common_reasons(quality: pd.DataFrame) -> list[tuple[str, str, int]]:
     return [(status, reason, n) for (status, reason), n in found.most_common(8)]
 
 
-def _histogram(quality: pd.DataFrame, measure: _Measure) -> Histogram:
+def _histogram(quality: pd.DataFrame, measure: Measure) -> Histogram:
     values, statuses = numbers(quality, measure.column), texts(quality, "status").to_numpy()
     known = np.isfinite(values)
     edges = np.histogram_bin_edges(values[known], _BINS)

@@ -20,6 +20,12 @@ _FAILING_FIT, _DOUBTFUL_FIT = 0.75, 0.88  # of the median
 _FAILING_VOLUME, _DOUBTFUL_VOLUME, _DOUBTFUL_SMOOTHNESS = 4.0, 2.0, 1.2  # factors, either way
 _FAILING_EMPTY, _DOUBTFUL_EMPTY = 0.05, 0.015  # above the median
 _FEWEST_FOR_SIDES, _SIDED_SDS, _MIRRORED_SDS = 15, 2.0, 5.0
+LIMITS_IN_WORDS = {
+    "gm_ml": f"Warns {_DOUBTFUL_VOLUME:g} times above or below the median; fails {_FAILING_VOLUME:g} times.",
+    "grey_matter_fit": f"Warns below {_DOUBTFUL_FIT:.0%} of the median; fails below {_FAILING_FIT:.0%}.",
+    "empty_brain": f"Warns {_DOUBTFUL_EMPTY:g} above the median; fails {_FAILING_EMPTY:g} above it.",
+    "smoothness_mm": f"Warns {_DOUBTFUL_SMOOTHNESS:g} times above or below the median; never fails.",
+}
 
 _OUTSIDE = "Only {in_brain:.0%} of it lies in the template's brain"
 _MISFIT = (

@@ -21,6 +21,11 @@ _USUAL_SDS, _TAIL_SDS, _FAR_SDS = 4.0, 5.0, 8.0
 _FEWEST_OF_A_KIND = 5
 _UNIT_FACTORS = (1e-6, 1e-3, 1e-2, 1e-1, 1e1, 1e2, 1e3, 1e6)
 _QUARTILE_IN_SDS = 0.6745
+LIMITS_IN_WORDS = {
+    "empty_cells": f"Fails with under {_LEAST_FILLED:.0%} as many values as the median row.",
+    "equal_cells": f"Fails from {_LARGE_SHARE:g}, if other rows do not have that value there.",
+    "far_cells": f"Warns from {_NOTABLE_SHARE:g}; fails from {_LARGE_SHARE:g}, unless many rows are alike.",
+}
 
 _NEARLY_EMPTY = "Of its features, {empty_cells:.0%} are empty."
 _FILLED_IN = "Of its features, {equal_cells:.0%} are {filler:g}, which is no measurement."

@@ -19,6 +19,7 @@ from armsclf.store.results import finished_analyses, results_record
 from armsclf.workflows.predict.cohort import predict_cohort
 from armsclf.workflows.predict.results import PredictResult
 from armsclf.workflows.risk import RiskApplyResult, RiskFitResult, apply_risk, fit_risk
+from armsclf.workflows.run.overview import refresh_overview
 from armsclf.workflows.run.results import AnalysisResult, RunResult
 from armsclf.workflows.run.study import run_study
 from armsclf.workflows.simulate import write_cohort
@@ -115,6 +116,7 @@ def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
     risk = fit_risk(cohort / "clinical.tsv", out / RISK, stages)
     scans = RiskApplySettings(imaging=validation.folder)
     applied = apply_risk(out / RISK / "model.json", new_people / "clinical.tsv", out / APPLIED, scans)
+    refresh_overview(claim(out, "run"), "scans", (), simulated=True)  # to link to the later steps
     return DemoResult(run, validation, risk, applied, more)
 
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from armsclf.arrays import Floats
+from armsclf.arrays import Floats, Integers
 from armsclf.learning.folds import Folds
 from armsclf.learning.targets import Measure, Target
 from armsclf.stats.estimates import Estimate, family_inflation, normal_estimate, normal_p_value
@@ -21,8 +21,12 @@ def inflation_of(splits: list[Folds] | None) -> float:
     """How many times a figure's variance exceeds that of independent test people, as new ones are."""
     if splits is None:
         return 1.0
-    factor = INFLATION_OF_MANY_SPLITS + (INFLATION_OF_ONE_SPLIT - INFLATION_OF_MANY_SPLITS) / len(splits)
-    return factor * family_inflation(splits[0].families)
+    return inflation_for(len(splits), splits[0].families)
+
+
+def inflation_for(n_splits: int, families: Integers | None) -> float:
+    factor = INFLATION_OF_MANY_SPLITS + (INFLATION_OF_ONE_SPLIT - INFLATION_OF_MANY_SPLITS) / n_splits
+    return factor * family_inflation(families)
 
 
 def widened(inflation: float) -> str:

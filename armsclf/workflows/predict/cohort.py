@@ -128,5 +128,5 @@ def _process(job: Job, selection: Selection, out: OutputFolder, workers: Workers
         "scans", selection.frame, refresh_qc(out, states.values()), simulated=job.simulated
     )
     with out.draft() as draft:
-        write_text(draft / "quality.html", study_page(content, out.path))
+        write_text(draft / "quality.html", study_page(content, out.path, {"Predictions": "report.html"}))
     return states

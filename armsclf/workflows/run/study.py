@@ -12,28 +12,27 @@ from armsclf import report
 from armsclf.cohort import Cohort, cohort_frame, load_cohorts, match_ids, notes_on_headers, with_volumes
 from armsclf.cohort.volumes import asks_for_volumes
 from armsclf.errors import InputError, Problems
-from armsclf.execution.locks import locked, refreshed
+from armsclf.execution.locks import locked
 from armsclf.execution.workers import Workers, start_workers
 from armsclf.imaging.atlas import volume_columns
 from armsclf.settings.run import RunSettings
 from armsclf.settings.sources import MAPS
 from armsclf.store.claims import claim
 from armsclf.store.dataset import describe_dataset, is_simulated, refuse_foreign_dataset
-from armsclf.store.files import read_tsv, write_text, write_tsv
+from armsclf.store.files import write_tsv
 from armsclf.store.output import OutputFolder
 from armsclf.store.provenance import provenance
-from armsclf.store.quality import analyses_with_qc, recorded_states
-from armsclf.store.results import finished_analyses, refuse_other_results, results_folder
+from armsclf.store.results import refuse_other_results, results_folder
 from armsclf.store.scans import Recipe, ScanState
 from armsclf.workflows.input_hashes import frame_hash, input_hashes
 from armsclf.workflows.map_files import failed_scans, maps_of
 from armsclf.workflows.participants import (
     not_ready_message,
     process_scans,
-    refresh_qc,
     refuse_missing_registration,
 )
 from armsclf.workflows.run.inputs import Inputs
+from armsclf.workflows.run.overview import refresh_overview
 from armsclf.workflows.run.plans import Plan
 from armsclf.workflows.run.results import AnalysisResult, RunResult
 from armsclf.workflows.sources import readers
@@ -68,9 +67,7 @@ def run_study(source: Path, folder: Path, level: str | None, analyses: Sequence[
             # An array job sees only its own people, and must not pass them off as the cohort.
             if plans or not settings.participant_label:
                 _write_cohort(out, people)
-            quality = refreshed(
-                folder, "report.html", lambda: _write_overview(out, cohort, states, simulated)
-            )
+            quality = refresh_overview(out, cohort.images, states.values(), simulated)
 
     if plans and quality is not None and "stage" in quality and quality["gm_ml"].count() > 1:
         from armsclf.report.style import publish
@@ -200,17 +197,3 @@ def _region_names(plan: Plan) -> Mapping[int, str] | None:
     from armsclf.imaging.naming import read_atlas
 
     return read_atlas(plan.settings).names
-
-
-def _write_overview(
-    out: OutputFolder, cohort: Cohort, states: Mapping[str, ScanState], simulated: bool
-) -> pd.DataFrame | None:
-    """Write qc.tsv and report.html from all that OUT holds, whichever job made it."""
-    has_scans = cohort.images == "scans" or any(recorded_states(out.path))
-    quality = refresh_qc(out, states.values()) if has_scans or analyses_with_qc(out.path) else None
-    people = read_tsv(out.path / "cohort.tsv") if out.wrote("cohort.tsv") else None
-    kind = "scans" if has_scans else cohort.images or "features"
-    content = report.StudyContent(kind, people, quality, finished_analyses(out.path), simulated)
-    with out.draft() as draft:
-        write_text(draft / "report.html", report.study_page(content, out.path))
-    return quality
