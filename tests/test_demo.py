@@ -41,3 +41,4 @@ def test_the_demo_runs_from_a_wheel_and_finds_what_it_planted(tmp_path):
     assert pd.read_csv(out / "risk-applied/probabilities.tsv", sep="\t")["probability"].between(0, 1).all()
     for folder in (".", "analyses/group", "validation", "risk", "risk-applied"):
         assert "simulated" in (out / folder / "report.html").read_text("utf-8").lower()
+        assert folder == "." or f'href="{folder}/report.html"' in (out / "report.html").read_text("utf-8")

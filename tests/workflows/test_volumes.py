@@ -6,6 +6,7 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import armsclf
 from armsclf.execution.workers import Workers
@@ -25,6 +26,7 @@ def in_this_process(instant, monkeypatch):
     monkeypatch.setattr("armsclf.workflows.run.analysis.analysis_page", lambda *_: "")
     monkeypatch.setattr("armsclf.workflows.predict.outputs.prediction_page", lambda *_: "")
     monkeypatch.setattr("armsclf.workflows.predict.cohort.study_page", lambda *_: "")
+    monkeypatch.setattr("armsclf.workflows.risk.writing.risk_page", lambda *_: "")
     monkeypatch.setattr("armsclf.report.study_page", lambda *_: "")
     monkeypatch.setattr("armsclf.report.style.publish", lambda *_: None)
 
@@ -180,3 +182,22 @@ def test_ids_without_their_prefix_reuse_the_derivatives_and_come_back_without_it
     loaded = armsclf.load(out)
     for table in (loaded.cohort, loaded.qc, loaded.volumes):
         assert sorted(table["participant_id"]) == sorted(bare["participant_id"])
+
+
+def test_volumes_are_predictors_of_a_risk_model_and_of_its_new_people(rows, scans, new_rows, tmp_path):
+    analysis = armsclf.run(scans, out := tmp_path / "out", **QUICK).analysis
+    clinic = saved(rows[["participant_id", "group", "age"]], tmp_path / "clinic.tsv")
+    stage = "size=tiv_ml,*_thalamus_ml"
+    options = {"outcome": "group", "positive": "late", "stage": stage, "method": "graded"}
+    found = armsclf.risk_fit(clinic, tmp_path / "found", **options, imaging=analysis.folder)
+    named = armsclf.risk_fit(clinic, tmp_path / "named", **options, table=out / "volumes.tsv")
+    predictors = found.predictors.set_index("predictor")
+    assert list(predictors.index) == ["tiv_ml", "left_thalamus_ml", "right_thalamus_ml"]
+    assert found.model.stages == named.model.stages
+    auc = roc_auc_score(rows["group"] == "late", volumes_in(out)["left_thalamus_ml"][rows["participant_id"]])
+    assert predictors["auc"]["left_thalamus_ml"] == pytest.approx(max(auc, 1 - auc))
+
+    new = saved(new_rows.rename(columns={"map": "t1w"}), tmp_path / "new.tsv")
+    scored = armsclf.predict(analysis.model, new, tmp_path / "predicted", jobs=1).folder
+    applied = armsclf.risk_apply(found.out, new, tmp_path / "applied", imaging=scored).probabilities
+    assert (set(applied["missing"]), applied["size"].nunique()) == ({""}, 4)

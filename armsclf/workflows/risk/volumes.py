@@ -5,10 +5,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from armsclf.cohort import People, read_people
+from armsclf.cohort.volumes import VOLUMES_NAME
 from armsclf.settings.risk import RiskApplySettings, RiskFitSettings
 from armsclf.store.files import read_tsv
-
-_VOLUMES_NAME = "volumes.tsv"
 
 
 def with_volumes(
@@ -30,8 +29,8 @@ def with_volumes(
 def _volumes_of(imaging: Path) -> Path:
     """The study's, for an analysis in OUT/analyses/NAME."""
     above = imaging.resolve().parent
-    is_analysis = above.name == "analyses" and not (imaging / _VOLUMES_NAME).is_file()
-    return (above.parent if is_analysis else imaging) / _VOLUMES_NAME
+    is_analysis = above.name == "analyses" and not (imaging / VOLUMES_NAME).is_file()
+    return (above.parent if is_analysis else imaging) / VOLUMES_NAME
 
 
 def _matches(pattern: str, names: Iterable[str]) -> bool:

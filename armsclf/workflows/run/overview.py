@@ -1,6 +1,6 @@
 """qc.tsv and report.html of a study, from all that OUT holds, whichever job made it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -21,14 +21,14 @@ _LINKED_COMMANDS = {"predict": "Predictions", "risk fit": "Risk model", "risk ap
 
 
 def refresh_overview(
-    out: OutputFolder, images: str | None, states: Iterable[ScanState], simulated: bool
+    out: OutputFolder, images: str | None, states: Collection[ScanState], simulated: bool
 ) -> pd.DataFrame | None:
     """Return the table of quality. `images` is the kind that the cohort has, if any."""
     return refreshed(out.path, _PAGE, lambda: _write_overview(out, images, states, simulated))
 
 
 def _write_overview(
-    out: OutputFolder, images: str | None, states: Iterable[ScanState], simulated: bool
+    out: OutputFolder, images: str | None, states: Collection[ScanState], simulated: bool
 ) -> pd.DataFrame | None:
     has_scans = images == "scans" or any(recorded_states(out.path))
     quality = refresh_qc(out, states) if has_scans or analyses_with_qc(out.path) else None
