@@ -85,6 +85,7 @@ def predict(
     exclude: Values = (),
     subgroups: Values = (),
     correct_shift: Label | None = None,
+    explain: Values = (),
     participant_label: Values = (),
     session_label: Label | None = None,
     acquisition_label: Label | None = None,
@@ -127,6 +128,8 @@ def predict(
         Also give the performance by these columns, besides site, sex and thirds of age.
     correct_shift : Label | None
         Correct a scanner's shift from the local people of this class, the controls.
+    explain : Values
+        Explain the results of these people, or of 'all': a page each, in people/.
     participant_label : Values
         Take only these participants.
     session_label : Label | None

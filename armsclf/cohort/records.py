@@ -1,6 +1,6 @@
 """What loading a cohort and selecting from it return."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -114,6 +114,20 @@ class Roster:
 
     def __len__(self) -> int:
         return len(self.participants)
+
+    def take(self, ids: Collection[str]) -> "Roster":
+        """Some of the people, in the order that they have here."""
+        kept = [one in ids for one in self.ids]
+        return Roster(
+            tuple(compress(self.participants, kept)),
+            self.outcomes[kept],
+            self.covariates[kept],
+            self.site and tuple(compress(self.site, kept)),
+            self.family and tuple(compress(self.family, kept)),
+            {name: table[kept] for name, table in self.features.items()},
+            self.present[kept],
+            self.subgroups[kept],
+        )
 
     def features_of(self, source: str) -> pd.DataFrame:
         """Of those who have the source."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from armsclf.arrays import Floats, Volume
+from armsclf.learning.held_out import TrainingGroup
 from armsclf.learning.performance.base import Gain
 from armsclf.store.metrics import AnalysisMetrics, Contrast
 from armsclf.store.prediction_metrics import PredictionSummary, ValidationMetrics
@@ -74,6 +75,7 @@ class PredictionContent:
     summary: PredictionSummary
     predictions: pd.DataFrame
     metrics: ValidationMetrics | None = None
+    subgroups: pd.DataFrame | None = None
 
     @property
     def validation(self) -> ValidationMetrics | None:
@@ -88,6 +90,30 @@ class Comparison:
     first: str
     second: str
     lead: Gain
+
+
+@dataclass(frozen=True, eq=False)
+class ModelContent:
+    """What a person's page says of the model. `shares` are the classes', if it gives probabilities."""
+
+    groups: Sequence[TrainingGroup]
+    shares: Sequence[float]
+    covariates: Sequence[str]
+    is_relative: bool
+    is_corrected: bool
+
+
+@dataclass(frozen=True, eq=False)
+class PersonContent:
+    """Their rows of predictions.tsv and contributions.tsv, and each training group's share below them."""
+
+    result: pd.Series
+    contributions: pd.DataFrame
+    shares: Mapping[str, Floats]
+
+    @property
+    def participant_id(self) -> str:
+        return str(self.result["participant_id"])
 
 
 @dataclass(frozen=True, eq=False)

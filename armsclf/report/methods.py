@@ -29,6 +29,8 @@ def prediction_methods(content: PredictionContent) -> str:
         f"A saved armsclf model (ID {summary.model_id}) of {subject} was applied, without retraining, to the "
         f"{INPUT_NAMES[summary.input_kind]} of {counted(summary.n)}."
     ]
+    if len(summary.sources) > 1:
+        sentences.append(f"It combines the sources {series(summary.sources)}, as far as a person had them.")
     if summary.input_kind == "scans":
         sentences.append("The scans were processed with the imaging settings of the training scans.")
     if summary.corrected_from:
@@ -42,6 +44,8 @@ def prediction_methods(content: PredictionContent) -> str:
             f"Performance was measured in the {counted(metrics.n_validated)} of known outcome who were not "
             f"found in the training set. {_intervals(metrics)}"
         )
+    if summary.explained:
+        sentences.append("Single results were explained by integrated gradients (Sundararajan et al., 2017).")
     return " ".join(sentences)
 
 

@@ -5,9 +5,24 @@ from collections.abc import Iterator
 from armsclf.errors import listing
 from armsclf.report.content import PredictionContent, texts
 from armsclf.report.findings import Statement, left_out, overruled, with_interval
-from armsclf.report.formats import counted, number, p_statement, series
-from armsclf.report.measures import wording
-from armsclf.store.prediction_metrics import ClassifierValidation, CohortShift, ValidationMetrics
+from armsclf.report.formats import counted, number, p_statement, percent, series
+from armsclf.report.measures import WORDINGS, wording
+from armsclf.report.subgroup_findings import subgroup_findings
+from armsclf.stats.significance import ALPHA
+from armsclf.store.prediction_metrics import (
+    ClassifierValidation,
+    PredictionSummary,
+    RegressionValidation,
+    SurvivalValidation,
+    ValidationMetrics,
+)
+
+
+def subject(summary: PredictionSummary) -> str:
+    """What the model is of."""
+    if summary.task == "survival":
+        return f"the time to {summary.target}"
+    return series(summary.classes) or summary.target
 
 
 def headline(content: PredictionContent) -> Statement:
@@ -30,11 +45,26 @@ def headline(content: PredictionContent) -> Statement:
 def qualifications(content: PredictionContent) -> list[Statement]:
     return [
         *overruled(content.summary.allow),
+        *_miscalibration(content.validation),
+        *(subgroup_findings(content.subgroups, content.validation) if content.validation else ()),
+        *cross_validation(content.summary),
         *_scope(content),
-        *_shift(content.summary.shift, content.summary.corrected_from),
+        *_shift(content.summary),
         _flags(content),
         left_out(content.summary.left_out),
     ]
+
+
+def cross_validation(summary: PredictionSummary) -> Iterator[Statement]:
+    if found := summary.cross_validation:
+        words = WORDINGS[found.measure]
+        text = (
+            f"In cross-validation on its {counted(found.n, 'training person', 'training people')}, the "
+            f"{words.name} was {words.with_interval(found.score)}, where guessing gives "
+            f"{words.format(found.guessing)}."
+        )
+        doubt = "" if found.beats_guessing else " That is not clearly better, so its results may be noise."
+        yield Statement("The model", text + doubt, caution=not found.beats_guessing)
 
 
 def _unvalidated(content: PredictionContent) -> Statement:
@@ -66,12 +96,50 @@ def _partly_validated(metrics: ClassifierValidation) -> Statement:
 
 def _validated(metrics: ValidationMetrics) -> Statement:
     words, clear = wording(metrics), metrics.beats_guessing
-    return Statement(
-        "Better than guessing" if clear else "Not clearly better than guessing",
-        f"{words.title} in {counted(metrics.n_validated, 'new person', 'new people')} was "
-        f"{words.with_interval(metrics.score)}, where guessing gives {words.format(metrics.guessing)}.",
-        caution=not clear,
+    people = counted(metrics.n_validated, "new person", "new people")
+    if isinstance(metrics, SurvivalValidation):
+        people += f" with {counted(metrics.n_events, 'event')}"
+    if not metrics.score:
+        text = f"The {words.name} cannot be measured in {people}, since no two of them can be compared."
+        return Statement("Not validated", text, caution=True)
+    topic = "Better than guessing" if clear else "Not clearly better than guessing"
+    guessing = "guessing their mean" if isinstance(metrics, RegressionValidation) else "guessing"
+    text = (
+        f"{words.title} in {people} was {words.with_interval(metrics.score)}, where {guessing} gives "
+        f"{words.format(metrics.guessing)}."
     )
+    if not isinstance(metrics, ClassifierValidation):
+        return Statement(topic, text, caution=not clear)
+    sizes = metrics.class_sizes
+    hits = series(f"{row.tp:,} of {sizes[row.name]:,} in {row.name}" for row in metrics.per_class)
+    text += f" The model recognised {hits}."
+    if missed := _missed(metrics):
+        limit = "The average hides this: do not rely on the model to find them" if clear else topic
+        return Statement(missed, f"{text} {limit}.", caution=True)
+    return Statement(topic, text, caution=not clear)
+
+
+def _missed(metrics: ClassifierValidation) -> str:
+    """The classes that were recognised less often than guessing would, in words."""
+    if never := [row.name for row in metrics.per_class if not row.tp]:
+        return f"Nobody in {series(never)} was recognised"
+    rarely = [row.name for row in metrics.per_class if row.sensitivity.value < metrics.guessing]
+    return f"Most people in {series(rarely)} were missed" if rarely and metrics.beats_guessing else ""
+
+
+def _miscalibration(metrics: ValidationMetrics | None) -> Iterator[Statement]:
+    """A model can rank new people well, and still be off for all of them."""
+    if isinstance(metrics, RegressionValidation) and (metrics.bias.low > 0 or metrics.bias.high < 0):
+        text = f"On average, predicted less true was {wording(metrics).with_interval(metrics.bias)}."
+        yield Statement(f"Predictions too {'high' if metrics.bias.value > 0 else 'low'}", text, caution=True)
+    if isinstance(metrics, SurvivalValidation):
+        predicted, observed = metrics.predicted_risk, metrics.observed_risk
+        if predicted < observed.low or predicted > observed.high:
+            text = (
+                f"The mean predicted risk by {metrics.horizon:g} was {percent(predicted)}, and the observed "
+                f"one {with_interval(observed)}. Check that times are in the unit of the training data."
+            )
+            yield Statement(f"Risks too {'high' if predicted > observed.high else 'low'}", text, caution=True)
 
 
 def _scope(content: PredictionContent) -> Iterator[Statement]:
@@ -80,18 +148,17 @@ def _scope(content: PredictionContent) -> Iterator[Statement]:
     yield Statement(
         "Covariates",
         "No permutation test was run, and the covariates alone were not scored. If the outcome is "
-        "linked here "
-        "to age, sex or site, that can add to the result.",
+        "linked here to age, sex or site, that can add to the result.",
     )
-    if rest := len(content.predictions) - content.validation.n_validated:
-        yield Statement(
-            "Not counted",
-            f"{counted(rest)}, who had no outcome that the model knows, or were in its training set.",
-            True,
-        )
+    trained = (texts(content.predictions, "in_training").str.lower() == "true").sum()
+    unknown = len(content.predictions) - content.validation.n_validated - trained
+    reasons = {"whom the model was trained on": trained, "without an outcome that the model knows": unknown}
+    if who := series(f"{counted(n)} {why}" for why, n in reasons.items() if n):
+        yield Statement("Not counted", f"{who}.", caution=True)
 
 
-def _shift(shift: CohortShift | None, controls: int) -> Iterator[Statement]:
+def _shift(summary: PredictionSummary) -> Iterator[Statement]:
+    shift, controls = summary.shift, summary.corrected_from
     if shift is None:
         return
     size = f"{number(shift.size)} training SDs, {p_statement(shift.p_value)}"
@@ -101,18 +168,25 @@ def _shift(shift: CohortShift | None, controls: int) -> Iterator[Statement]:
             f"{counted(controls, 'local control')}."
         )
     elif shift.detected:
+        way = "toward one class; see --correct-shift" if summary.classes else "one way"
         text = (
             f"The cohort as a whole differs from the training data ({size}), as it would with another "
-            "scanner or population. This can push everyone toward one class; see --correct-shift."
+            f"scanner or population. This can push everyone {way}."
         )
+    elif shift.p_value < ALPHA:
+        text = f"The cohort’s shift from the training data ({size}) is too small or too uncertain to act on."
     else:
         text = f"No shift of the whole cohort from the training data was detected ({size})."
     yield Statement("Shift", text, shift.detected and not controls)
 
 
 def _flags(content: PredictionContent) -> Statement:
-    flagged = content.predictions[texts(content.predictions, "flags") != ""]
+    flags = texts(content.predictions, "flags").set_axis(content.predictions["participant_id"])
+    flagged = flags[flags != ""]
     if flagged.empty:
         return Statement("Flagged", "Nobody.")
-    who = listing((f"{row.participant_id} ({row.flags})" for row in flagged.itertuples()), 3)
-    return Statement("Flagged", f"{counted(len(flagged))}: {who}.", caution=True)
+    each = flagged.str.split("; ").explode()
+    groups = each.groupby(each, sort=False).groups
+    who = "; ".join(f"{listing(ids, 3)}: {flag}" for flag, ids in groups.items())
+    kept = " They count in the figures, unless the model was trained on them." if content.validation else ""
+    return Statement("Flagged", f"{counted(len(flagged))}. {who}.{kept}", caution=True)

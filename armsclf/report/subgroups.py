@@ -1,7 +1,6 @@
-"""subgroups.tsv as a forest plot, and in words."""
+"""subgroups.tsv as a forest plot."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,32 +12,19 @@ from armsclf.arrays import Booleans, Floats
 from armsclf.learning.performance.base import Figures
 from armsclf.learning.performance.classes import ClassesPerformance
 from armsclf.learning.performance.numbers import NumbersPerformance
-from armsclf.learning.performance.subgroups import DIFFERENCE_COLUMN, FEWEST, compared_figures
+from armsclf.learning.performance.subgroups import FEWEST
 from armsclf.report.content import numbers, texts
-from armsclf.report.findings import Statement
-from armsclf.report.formats import p_statement
-from armsclf.report.measures import wording
 from armsclf.report.style import COLOURS, DOUBLE_COLUMN, GREY, INK, figure_style, fitted_labels, new_figure
-from armsclf.stats.significance import ALPHA
+from armsclf.report.subgroup_findings import Panel, panels_of
 
 _MOST_LEVELS = 30
-
-
-@dataclass(frozen=True)
-class _Panel:
-    """A column of the table, its value in everyone, and what guessing gives if that is one number."""
-
-    column: str
-    title: str
-    overall: float
-    guessing: float | None = None
 
 
 @figure_style()
 def subgroups_figure(table: pd.DataFrame, figures: Figures) -> Figure:
     """`figures` are everyone's. Of a variable with very many levels, the largest are drawn."""
     rank = pd.Series(numbers(table, "n"), table.index).groupby(table["variable"]).rank("first", False)
-    table, panels = table[rank <= _MOST_LEVELS], _panels(figures)
+    table, panels = table[rank <= _MOST_LEVELS], panels_of(figures, partial(fitted_labels, width=16, lines=1))
     variables = texts(table, "variable")
     is_first = (variables != variables.shift()).to_numpy(bool, na_value=True)
     places = np.arange(len(table)) + 1.3 * is_first.cumsum()
@@ -70,41 +56,7 @@ def subgroups_caption(figures: Figures) -> str:
     )
 
 
-def subgroup_findings(table: pd.DataFrame | None, figures: Figures) -> Iterator[Statement]:
-    """A caution for each variable whose levels differ by more than chance. It names the widest gap."""
-    if table is None or table.empty:
-        return
-    compared = [panel for panel in _panels(figures) if panel.column in compared_figures(figures)]
-    for variable, rows in table[numbers(table, DIFFERENCE_COLUMN) < ALPHA].groupby("variable", sort=False):
-        known = [panel for panel in compared if rows[panel.column].notna().any()]
-        panel = max(known, key=lambda panel: np.ptp(numbers(rows.dropna(subset=panel.column), panel.column)))
-        values = numbers(rows, panel.column)
-        least, most = (
-            f"{wording(figures).format(values[place])} ({rows['level'].iloc[place]})"
-            for place in (np.nanargmin(values), np.nanargmax(values))
-        )
-        yield Statement(
-            f"Differs by {variable}",
-            f"{panel.title} ranged from {least} to {most}; corrected "
-            f"{p_statement(numbers(rows, DIFFERENCE_COLUMN)[0])}. The overall result does not hold for all.",
-            caution=True,
-        )
-
-
-def _panels(figures: Figures) -> list[_Panel]:
-    title, overall = wording(figures).title, figures.score.value
-    if isinstance(figures, NumbersPerformance):
-        return [_Panel("mae", title, overall), _Panel("bias", "Predicted less true", figures.bias.value)]
-    panels = [_Panel(figures.measure, title, overall, figures.guessing)]
-    if isinstance(figures, ClassesPerformance):
-        names = fitted_labels(figures.classes, width=16, lines=1)
-        for column, name, each in zip(compared_figures(figures), names, figures.per_class, strict=True):
-            rate = "Specificity" if column == "specificity" else "Sensitivity"
-            panels.append(_Panel(column, f"{rate} ({name})", each.sensitivity.value))
-    return panels
-
-
-def _draw(axes: Axes, table: pd.DataFrame, places: Floats, panel: _Panel) -> None:
+def _draw(axes: Axes, table: pd.DataFrame, places: Floats, panel: Panel) -> None:
     values, lows, highs = (numbers(table, panel.column + end) for end in ("", "_low", "_high"))
     axes.axvline(panel.overall, color=GREY, linewidth=0.7)
     if panel.guessing is not None:

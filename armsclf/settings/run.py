@@ -53,6 +53,9 @@ class PredictSettings(CohortSettings, ExecutionSettings):
     correct_shift: str | None = Field(
         None, description="Correct a scanner's shift from the local people of this class, the controls."
     )
+    explain: Several[str] = Field(
+        (), description="Explain the results of these people, or of 'all': a page each, in people/."
+    )
 
 
 class DemoSettings(ExecutionSettings):

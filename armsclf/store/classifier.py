@@ -15,7 +15,9 @@ from armsclf.cohort.tables.sheets import without_repeats
 from armsclf.errors import InputError
 from armsclf.learning import Model
 from armsclf.learning.external import TrainingSummary
+from armsclf.learning.held_out import CrossValidated, TrainingGroup
 from armsclf.learning.maps import MapSpace
+from armsclf.learning.pairs import describe_pairs
 from armsclf.learning.residuals import SITE
 from armsclf.learning.targets.classes import ClassReadout
 from armsclf.screening import Reference
@@ -90,6 +92,8 @@ class SavedModel(Record):
     model: Model
     sources: dict[str, SavedSource]
     class_values: Array  # (classes, outputs): each class's mean scaled value in cross-validation
+    cross_validation: CrossValidated | None = None  # Format 1 has neither this nor the groups.
+    groups: list[TrainingGroup] = []
     corrected_from: int = 0  # the number of local controls by whom a scanner's shift is corrected
     template: Array  # the bytes of the user's own
 
@@ -100,11 +104,26 @@ class SavedModel(Record):
             raise ValueError("the sources do not match the model")
         if self.class_values.shape != (len(self.classes), len(self.model.scales)):
             raise ValueError("the classes do not match the model")
+        if any(
+            group.values.ndim != 2 or len(group.values) != len(self.model.scales) for group in self.groups
+        ):
+            raise ValueError("the groups do not match the model")
         return self
 
     @property
     def classes(self) -> list[str]:
         return self.model.readout.classes if isinstance(self.model.readout, ClassReadout) else []
+
+    @property
+    def value_columns(self) -> list[str]:
+        """The column of each output in predictions.tsv."""
+        single = "predicted" if self.model.readout.task == "regression" else "risk_score"
+        return [pair.column for pair in describe_pairs(self.classes)] or [single]
+
+    @property
+    def training_groups(self) -> list[TrainingGroup]:
+        means = zip(self.classes, self.class_values * self.model.scales, strict=True)
+        return self.groups or [TrainingGroup(name=name, n=0, values=mean[:, None]) for name, mean in means]
 
     @property
     def needs_images(self) -> bool:

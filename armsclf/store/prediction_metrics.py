@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from armsclf.learning.held_out import CrossValidated
 from armsclf.learning.pairs import Pair
 from armsclf.learning.performance.base import Figures
 from armsclf.learning.performance.classes import ClassesPerformance
@@ -23,6 +24,8 @@ class PredictionSummary(Record):
 
     task: Task = "classes"
     target: str = ""
+    follow_up: str | None = None
+    sources: list[str] = []
     n: int
     classes: list[str] = []
     pairs: list[Pair] = []
@@ -37,6 +40,8 @@ class PredictionSummary(Record):
     failed: list[str]
     notes: list[str]
     allow: tuple[str, ...] = ()
+    cross_validation: CrossValidated | None = None
+    explained: dict[str, str] = {}  # for each ID, the stem of its files in people/
 
 
 class ValidationMetrics(Figures, PredictionSummary):

@@ -18,7 +18,7 @@ _ID = "participant_id"
 # Text even where it looks like numbers, as a site called 1 does.
 _TEXT_COLUMNS = {
     *(_ID, "session_id", "reason", "site", "sources", "family", "flags"),
-    *("feature", "sign", "region", "variable", "level"),
+    *("feature", "sign", "region", "variable", "level", "source", "part"),
 }
 # A number that reads back as it was written, which 007 does not.
 _WHOLE_NUMBER = r"(0|[1-9]\d{0,14})(\.0)?"

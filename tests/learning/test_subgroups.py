@@ -9,7 +9,8 @@ from sksurv.metrics import concordance_index_censored
 from armsclf.learning import Classes, Numbers, Survival
 from armsclf.learning.performance.figures import figures_of
 from armsclf.learning.performance.subgroups import FEWEST, subgroup_table
-from armsclf.report.subgroups import subgroup_findings, subgroups_figure
+from armsclf.report.subgroup_findings import subgroup_findings
+from armsclf.report.subgroups import subgroups_figure
 
 
 def study(n=120, seed=0):

@@ -1,14 +1,17 @@
 """The words that lead a report, as the terminal prints them."""
 
+from dataclasses import replace
 from io import StringIO
 
+import numpy as np
 import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from armsclf.report import analysis_summary, findings, prediction_summary
+from armsclf.report import analysis_summary, findings, prediction_findings, prediction_summary
 from armsclf.report.methods import analysis_methods
-from tests.report.contents import HOSTILE, analysis, prediction
+from armsclf.store.prediction_metrics import validation_metrics
+from tests.report.contents import CLASSES, HOSTILE, analysis, performance, prediction
 
 
 def printed(summary):
@@ -159,3 +162,19 @@ def test_the_methods_follow_each_setting(settings, phrase):
 
 def test_the_methods_of_ready_maps_claim_no_imaging():
     assert "RAVENS" not in " ".join(analysis_methods(analysis(kind="maps").metrics))
+
+
+@pytest.mark.parametrize(
+    ("recognised", "topic"),
+    [(0, "Nobody in ARMS-T was recognised"), (2, "Most people in ARMS-T were missed")],
+)
+def test_a_missed_class_is_not_hidden_by_a_good_average(recognised, topic):
+    true = np.repeat([0, 1, 2], [30, 30, 10])
+    called = np.repeat([0, 1, 2], [30, 40 - recognised, recognised])
+    content = prediction(true)
+    figures = performance(true, np.array([[-1, -1, 0], [1, 0, -1], [0, 1, 1]], float)[called], CLASSES)
+    metrics = validation_metrics(content.summary, figures)
+    assert metrics.beats_guessing
+    found = prediction_findings.headline(replace(content, metrics=metrics))
+    assert (found.topic, found.caution) == (topic, True)
+    assert f"30 of 30 in HC, 30 of 30 in ARMS-NT and {recognised} of 10 in ARMS-T" in found.text

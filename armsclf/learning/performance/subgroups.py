@@ -38,7 +38,7 @@ def subgroup_table(
     """
     rows = []
     for variable, column in variables.items():
-        for level, people in _levels(column):
+        for level, people in levels(column):
             figures = figures_of(
                 target.take(people),
                 values[:, people],
@@ -64,7 +64,7 @@ def compared_figures(figures: Figures) -> list[str]:
     return [f"sensitivity_{name}" for name in figures.classes]
 
 
-def _levels(column: pd.Series) -> Iterator[tuple[str, Booleans]]:
+def levels(column: pd.Series) -> Iterator[tuple[str, Booleans]]:
     """Categories in order, or the thirds of a number, named by their ranges. Ties stay together."""
     known = column.notna().to_numpy()
     if pd.api.types.is_numeric_dtype(column):

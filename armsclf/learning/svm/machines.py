@@ -51,6 +51,11 @@ class Machines(Record):
             axis=1
         ) / 2 * self.spans_all
 
+    def widths_from_centre(self, scores: Floats, remainder: float) -> float:
+        """How far a person lies from the training mean, in widths of the kernel. A linear one has no end."""
+        squared = (self._scaled(scores) ** 2).sum() + (remainder if self.spans_all else 0)
+        return float(np.sqrt((self.gamma or 0) * squared / self.squared_distance))
+
     def _scaled(self, scores: Floats) -> Floats:
         return np.asarray(scores[: len(self.score_scales)] / self.score_scales)
 

@@ -13,6 +13,7 @@ from armsclf.execution.locks import locked
 from armsclf.execution.workers import Workers, start_workers
 from armsclf.learning.scoring import Scored, score_source
 from armsclf.report import StudyContent, study_page
+from armsclf.report.page import related_pages
 from armsclf.settings.run import PredictSettings
 from armsclf.settings.sources import MAPS
 from armsclf.store.claims import claim
@@ -20,8 +21,9 @@ from armsclf.store.classifier import MODEL_NAME, load_model
 from armsclf.store.dataset import describe_dataset
 from armsclf.store.files import PRIVATE_FOLDER, replacing, write_text
 from armsclf.store.output import OutputFolder
+from armsclf.store.people import PEOPLE_FOLDER
 from armsclf.store.provenance import provenance
-from armsclf.store.results import results_folder
+from armsclf.store.results import results_folder, results_record
 from armsclf.store.scans import Recipe, ScanState
 from armsclf.workflows.input_hashes import input_hashes
 from armsclf.workflows.map_files import failed_scans, maps_of
@@ -55,8 +57,24 @@ def predict_cohort(model_path: Path, source: Path, folder: Path, settings: Predi
         made = provenance("predict", settings, {"model": model_file, **inputs})
         with locked(folder, "results"), results_folder(out, made) as results:
             if not results.finished:
-                write_predictions(results, _predictions(job, selection, failures, states, workers))
+                found = _predictions(job, selection, failures, states, workers)
+                pages = _related(model_file, folder, job)
+                write_predictions(results, found, related_pages(folder, pages))
+                if found.summary.explained:
+                    from armsclf.workflows.predict.people import write_people
+
+                    links = related_pages(folder / PEOPLE_FOLDER, pages)
+                    write_people(results.draft, found, links, states, workers)
     return PredictResult(folder)
+
+
+def _related(model_file: Path, folder: Path, job: Job) -> dict[str, Path]:
+    """The page of the scans' quality and, if the model still lies in its analysis's folder, that one's."""
+    pages = {"Quality of the scans": folder / "quality.html"} if job.cohort.images == "scans" else {}
+    record = results_record(model_file.parent)
+    if record and record.command == "run" and model_file.name == MODEL_NAME:
+        pages["The model’s analysis"] = model_file.with_name("report.html")
+    return pages
 
 
 def _predictions(

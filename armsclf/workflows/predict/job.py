@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from armsclf.cohort import Cohort, Failures, Selection, load_cohort, select_for_model, with_volumes
 from armsclf.cohort.loading import has_images
+from armsclf.cohort.tables.identifiers import resolve_ids
 from armsclf.errors import InputError, Problems, did_you_mean, listing
 from armsclf.settings.cohort import SelectionSettings
 from armsclf.settings.run import PredictSettings
@@ -39,6 +41,15 @@ class Job:
             model.origin.simulated or is_simulated(source),
         )
 
+    @property
+    def explains_all(self) -> bool:
+        return [each.lower() for each in self.settings.explain] == ["all"]
+
+    @cached_property
+    def explained(self) -> set[str]:
+        ids = self.cohort.people.ids
+        return set(ids) if self.explains_all else resolve_ids(self.settings.explain, ids, "--explain")
+
     def select(self, failures: Failures | None = None) -> Selection:
         origin, settings = self.model.origin, self.settings
 
@@ -47,7 +58,7 @@ class Job:
 
         selection = select_for_model(
             self.cohort,
-            SelectionSettings(where=settings.where, include=settings.include, exclude=settings.exclude),
+            SelectionSettings(**settings.model_dump(include={"where", "include", "exclude", "subgroups"})),
             self.model.needs,
             settings.target or if_present(origin.target),
             origin.follow_up and (settings.follow_up or if_present(origin.follow_up)),
@@ -68,6 +79,8 @@ class Job:
                     "ones from "
                     "scans. Make the maps in the same way, and list them in the 'map' column of a manifest."
                 )
+        with problems.gathering():
+            _ = self.explained  # An unknown ID must not wait until the scans are processed.
         with problems.gathering():
             selection = self.select()
             if self.settings.correct_shift:

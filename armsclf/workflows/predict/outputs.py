@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from armsclf.cohort import Failures, Selection
+from armsclf.errors import listing
 from armsclf.learning.pairs import describe_pairs
 from armsclf.learning.performance.figures import figures_of
+from armsclf.learning.performance.subgroups import subgroup_table
 from armsclf.learning.scoring import Scored
 from armsclf.learning.targets import Target
 from armsclf.learning.targets.classes import Classes, ClassReadout
@@ -18,6 +21,7 @@ from armsclf.report import PredictionContent, prediction_page
 from armsclf.store.classifier import MODEL_NAME, SavedModel
 from armsclf.store.files import write_json, write_text, write_tsv
 from armsclf.store.metrics import METRICS_NAME, left_out_records
+from armsclf.store.people import file_stems
 from armsclf.store.prediction_metrics import (
     CohortShift,
     PredictionSummary,
@@ -44,22 +48,33 @@ class Predictions:
     intakes: Mapping[str, Intake]
     failures: Failures
 
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return prediction_table(self.model, self.selection.scored, self.scored)
 
-def write_predictions(results: ResultsFolder, found: Predictions) -> None:
-    folder, job = results.draft, found.job
-    table = prediction_table(found.model, found.selection.scored, found.scored)
-    results.summary = summary = _summary(found, table)
-    metrics = _validation(found, summary)
+    @cached_property
+    def summary(self) -> PredictionSummary:
+        return _summary(self, self.table)
+
+
+def write_predictions(results: ResultsFolder, found: Predictions, links: Mapping[str, str]) -> None:
+    folder, job, table, summary = results.draft, found.job, found.table, found.summary
+    results.summary = summary
+    metrics, subgroups = _validation(found)
     write_tsv(folder / "cohort.tsv", found.selection.frame)
     write_tsv(folder / "predictions.tsv", table)
     if job.cohort.images != "scans":
         quality = of_all_sources({name: intake.quality for name, intake in found.intakes.items()})
         write_tsv(folder / QC_NAME, as_written(quality))
+        links = {"Quality of the data": QC_NAME, **links}
     if job.settings.correct_shift:
         found.model.save(folder / MODEL_NAME)
     if metrics:
         write_json(folder / METRICS_NAME, metrics)
-    write_text(folder / "report.html", prediction_page(PredictionContent(summary, table, metrics), folder))
+    if subgroups is not None:
+        write_tsv(folder / "subgroups.tsv", subgroups)
+    content = PredictionContent(summary, table, metrics, subgroups)
+    write_text(folder / "report.html", prediction_page(content, folder, links))
 
 
 def _summary(found: Predictions, table: pd.DataFrame) -> PredictionSummary:
@@ -69,6 +84,8 @@ def _summary(found: Predictions, table: pd.DataFrame) -> PredictionSummary:
     return PredictionSummary(
         task=readout.task,
         target=model.origin.target,
+        follow_up=model.origin.follow_up,
+        sources=list(model.sources),
         n=len(table),
         classes=model.classes,
         pairs=describe_pairs(model.classes),
@@ -83,6 +100,10 @@ def _summary(found: Predictions, table: pd.DataFrame) -> PredictionSummary:
         failed=list({who: None for failures in found.failures.values() for who in failures}),
         notes=[*found.selection.notes, *_notes(found)],
         allow=job.settings.allow,
+        cross_validation=model.cross_validation,
+        explained={
+            who: stem for who, stem in file_stems(found.selection.scored.ids).items() if who in job.explained
+        },
     )
 
 
@@ -108,18 +129,20 @@ def _notes(found: Predictions) -> Iterator[str]:
             f"This model is corrected for one scanner, by {job.model.corrected_from} of its controls. "
             "Use it for that scanner alone, and do not count those controls in a validation."
         )
+    if not job.explains_all and (absent := sorted(job.explained - set(people.ids))):
+        yield f"Not explained, because they were left out: {listing(absent)}."
     for intake in found.intakes.values():
         yield from intake.notes
         yield from quality_notes(intake.quality, people.ids)
 
 
-def _validation(found: Predictions, summary: PredictionSummary) -> ValidationMetrics | None:
-    """People whom the model was trained on would flatter it, so they do not count."""
+def _validation(found: Predictions) -> tuple[ValidationMetrics | None, pd.DataFrame | None]:
+    """The figures, overall and in subgroups. Training people would flatter them, so they do not count."""
     people, model = found.selection.scored, found.model.model
     known = people.outcomes.notna().all(axis=1).to_numpy() & (not people.outcomes.empty)
     counted = known & ~found.scored.in_training
-    if not known.any() or (not summary.classes and counted.sum() < _FEWEST_TO_VALIDATE):
-        return None
+    if not known.any() or (not found.model.classes and counted.sum() < _FEWEST_TO_VALIDATE):
+        return None, None
     outcomes, values, readout = people.outcomes[counted], found.scored.values[:, counted], model.readout
     target: Target
     if isinstance(readout, ClassReadout):
@@ -133,5 +156,6 @@ def _validation(found: Predictions, summary: PredictionSummary) -> ValidationMet
         )
     else:
         target = Numbers.of(outcomes["true"].to_numpy())
-    figures = figures_of(target, values, values / model.scales[:, None], readout.columns(values, target))
-    return validation_metrics(summary, figures)
+    predicted = target, values, values / model.scales[:, None], readout.columns(values, target)
+    metrics = validation_metrics(found.summary, figures_of(*predicted))
+    return metrics, subgroup_table(people.subgroups[counted], *predicted)

@@ -11,11 +11,13 @@ from armsclf import report
 from armsclf.errors import InputError
 from armsclf.store.files import read_json
 from armsclf.store.metrics import METRICS_NAME
+from armsclf.store.people import CONTRIBUTIONS_NAME, PEOPLE_FOLDER
 from armsclf.store.prediction_metrics import PredictionSummary, parse_validation
 from armsclf.store.results import results_record
 from armsclf.workflows.result_folder import ModelResult
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -36,6 +38,19 @@ class PredictResult(ModelResult):
         return self.folder / "model.armsclf"
 
     @property
+    def people(self) -> dict[str, Path]:
+        """The page of each person whom --explain named."""
+        stems = self._summary.explained
+        return {who: self.folder / PEOPLE_FOLDER / f"{stem}.html" for who, stem in stems.items()}
+
+    @cached_property
+    def contributions(self) -> "pd.DataFrame":
+        """For each explained person, rows that add up to their values in `predictions`."""
+        if not self._summary.explained:
+            raise InputError("Only a run with --explain gives contributions.")
+        return self.table(CONTRIBUTIONS_NAME)
+
+    @property
     def failed(self) -> list[str]:
         """The IDs of those whose data could not be used."""
         return self._summary.failed
@@ -43,11 +58,14 @@ class PredictResult(ModelResult):
     @cached_property
     def content(self) -> "report.PredictionContent":
         metrics = parse_validation(self.metrics) if self.metrics else None
-        return report.PredictionContent(self._summary, self._reported_predictions, metrics)
+        return report.PredictionContent(self._summary, self._reported_predictions, metrics, self.subgroups)
 
     def summary(self) -> RenderableType:
         """What the command prints, for `rich.print`."""
-        return Group(report.prediction_summary(self.content), Text(f"Report: {self.report}", overflow="fold"))
+        places = Text(f"Report: {self.report}", overflow="fold")
+        if self.people:
+            places.append(f"\nPeople: {self.folder / PEOPLE_FOLDER}")
+        return Group(report.prediction_summary(self.content), places)
 
     def plot(self, kind: str | None = None) -> "Figure":
         """Draw one of the report's figures, such as decisions, confusion or roc. Default: the first."""

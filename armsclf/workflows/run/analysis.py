@@ -11,6 +11,7 @@ from armsclf.execution.workers import Workers
 from armsclf.learning.cross_validation import CrossValidation, Extras, Split, cross_validate
 from armsclf.learning.external import TrainingSummary
 from armsclf.learning.folds import Folds
+from armsclf.learning.held_out import CrossValidated, training_groups
 from armsclf.learning.permutations import PermutationTest
 from armsclf.learning.rivals import baselines, source_rivals
 from armsclf.report import analysis_page
@@ -114,5 +115,7 @@ def _saved_model(inputs: Inputs, cv: CrossValidation, simulated: bool) -> SavedM
         model=model,
         sources=sources,
         class_values=np.reshape(class_values, (-1, target.n_outputs)),
+        cross_validation=CrossValidated.of(cv),
+        groups=training_groups(cv),
         template=np.frombuffer(template.read_bytes() if template else b"", np.uint8),
     )
