@@ -1,12 +1,13 @@
 """The report of one analysis."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from armsclf.report import findings
-from armsclf.report.chance_figures import permutation_figure
+from armsclf.report.chance_figures import learning_curve_figure, permutation_figure
 from armsclf.report.content import AnalysisContent, drawn
 from armsclf.report.measures import wording
 from armsclf.report.methods import analysis_methods
@@ -14,6 +15,7 @@ from armsclf.report.page import render_page
 from armsclf.report.pattern_figures import FEATURES_SHOWN, slices_figure, voxelwise_figure, weights_figure
 from armsclf.report.performance_figures import components_figure, decision_figure
 from armsclf.report.style import chosen_figure, publish
+from armsclf.report.subgroups import subgroup_findings, subgroups_caption, subgroups_figure
 from armsclf.report.tables import (
     choice_table,
     comparison_tables,
@@ -26,7 +28,9 @@ from armsclf.report.where import pattern_section, voxelwise_section
 from armsclf.store.metrics import ClassifierMetrics
 
 
-def analysis_page(content: AnalysisContent, folder: Path | None = None) -> str:
+def analysis_page(
+    content: AnalysisContent, folder: Path | None = None, links: Mapping[str, str] | None = None
+) -> str:
     """The report as one HTML page. Given the page's folder, its figures are also saved under figures/."""
     metrics = content.metrics
     classifier = metrics if isinstance(metrics, ClassifierMetrics) else None
@@ -35,12 +39,14 @@ def analysis_page(content: AnalysisContent, folder: Path | None = None) -> str:
         "analysis.html",
         title=f"Analysis: {metrics.name}",
         simulated=metrics.simulated,
+        links=links,
         metrics=metrics,
         words=wording(metrics),
         relatively=content.relatively,
         sample=findings.sample_line(metrics),
         headline=findings.headline(metrics),
-        qualifications=findings.qualifications(metrics),
+        qualifications=[*findings.qualifications(metrics), *subgroup_findings(content.subgroups, metrics)],
+        subgroups_caption=subgroups_caption(metrics),
         peak=classifier and classifier.peak and findings.peak_line(classifier.peak, metrics.n_candidates),
         groups=None if content.groups is None else group_table(content.groups),
         choices=choice_table(metrics),
@@ -80,6 +86,10 @@ def _figures(content: AnalysisContent) -> Drawings:
     """How to draw each figure that this analysis has the results for, patterns aside."""
     metrics = content.metrics
     figures = target_figures(metrics, content.predictions, metrics.target, metrics.auc_within)
+    if content.subgroups is not None and len(content.subgroups):
+        figures["subgroups"] = partial(subgroups_figure, content.subgroups, metrics)
+    if len(metrics.learning_curve) > 1:
+        figures["learning_curve"] = partial(learning_curve_figure, metrics)
     if metrics.n_permutations:
         figures["permutations"] = partial(permutation_figure, metrics, content.permutations)
     if isinstance(metrics, ClassifierMetrics):

@@ -1,17 +1,27 @@
-"""The permutation test as a figure."""
+"""Figures that set the result against chance: the permutation test and the learning curve."""
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from armsclf.arrays import Floats
-from armsclf.report.content import numbers
+from armsclf.report.content import drawn, numbers
 from armsclf.report.formats import p_statement
 from armsclf.report.measures import wording
 from armsclf.report.performance_figures import pair_title
-from armsclf.report.style import COLOURS, INK, LIGHT_GREY, figure_style, legend, new_panels
+from armsclf.report.style import (
+    COLOURS,
+    INK,
+    LIGHT_GREY,
+    draw_chance,
+    figure_style,
+    legend,
+    new_panels,
+    zoom_to,
+)
 from armsclf.store.metrics import AnalysisMetrics, ClassifierMetrics
 
 
@@ -21,10 +31,9 @@ def permutation_figure(metrics: AnalysisMetrics, permutations: pd.DataFrame) -> 
     tests: list[tuple[str, float, float | None, str]] = [
         ("All classes", metrics.score.value, metrics.p_value, metrics.measure)
     ]
-    factor, label = 1, wording(metrics).title
+    factor, label = _axis_of(metrics)
     if isinstance(metrics, ClassifierMetrics):
-        factor, label = 100, f"{label} (%)"
-        for pair in metrics.pairs if len(metrics.pairs) > 1 else ():
+        for pair in drawn(metrics.pairs) if len(metrics.pairs) > 1 else ():
             tests.append((pair_title(metrics, pair), pair.balanced_accuracy.value, pair.p_value, pair.column))
     figure, panels = new_panels(len(tests), row_height=1.7)
     for axes, (title, score, p_value, column) in zip(panels, tests, strict=True):
@@ -38,6 +47,30 @@ def permutation_figure(metrics: AnalysisMetrics, permutations: pd.DataFrame) -> 
     handles = [Patch(color=LIGHT_GREY), chance, observed]
     legend(figure, handles, ["Permuted", "Chance", "Observed"], loc="outside lower center", ncols=3)
     return figure
+
+
+@figure_style()
+def learning_curve_figure(metrics: AnalysisMetrics) -> Figure:
+    """The held-out score against the number of people trained on."""
+    factor, label = _axis_of(metrics)
+    curve = pd.DataFrame(map(dict, metrics.learning_curve))
+    mean, least, greatest = (factor * curve[name] for name in ("mean", "least", "greatest"))
+    figure, (axes,) = new_panels(1, row_height=2.9)
+    handles: dict[str, Artist] = {"Mean of single splits": axes.plot(curve["n_train"], mean, "o-")[0]}
+    if (greatest > least).any():
+        handles["Their range"] = axes.fill_between(curve["n_train"], least, greatest, alpha=0.2, linewidth=0)
+    chance = factor * metrics.chance_level
+    handles["Chance" if metrics.n_permutations else "Guessing"] = draw_chance(axes, chance)
+    axes.set(xlim=(0, 1.05 * curve["n_train"].max()), xlabel="People trained on", ylabel=label)
+    zoom_to(axes, [least.min(), greatest.max(), chance], of_percentages=factor == 100)
+    legend(figure, list(handles.values()), list(handles), loc="outside lower center", ncols=3)
+    return figure
+
+
+def _axis_of(metrics: AnalysisMetrics) -> tuple[int, str]:
+    """The factor of the main measure, and its label."""
+    title = wording(metrics).title
+    return (100, f"{title} (%)") if isinstance(metrics, ClassifierMetrics) else (1, title)
 
 
 def _bins(values: Floats) -> Floats:

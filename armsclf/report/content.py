@@ -57,6 +57,7 @@ class AnalysisContent:
     background: Volume | None = None
     voxelwise: Mapping[str, VoxelwiseMaps] = field(default_factory=dict)
     effects: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    subgroups: pd.DataFrame | None = None
 
     @property
     def relatively(self) -> str:

@@ -85,7 +85,7 @@ def qualifications(metrics: AnalysisMetrics) -> list[Statement]:
         *_pairs(metrics),
         *_sources(metrics),
         _covariates(metrics),
-        *_baselines(metrics),
+        *_quality(metrics),
         left_out(metrics.left_out),
         *_unlabelled(metrics),
     ]
@@ -190,18 +190,16 @@ def _covariates(metrics: AnalysisMetrics) -> Statement:
     return Statement("Covariates", f"{text}.")
 
 
-def _baselines(metrics: AnalysisMetrics) -> Iterator[Statement]:
-    words = wording(metrics)
-    others = {name: each for name, each in metrics.baselines.items() if name != "covariates"}
-    if not others:
-        return
-    scores = (
-        f"{BASELINE_NAMES[name]} reached {words.format(each.score.value)}" for name, each in others.items()
-    )
-    text = f"On the same folds, {series(scores)}."
+def _quality(metrics: AnalysisMetrics) -> Iterator[Statement]:
+    """The other baselines have their table."""
     if metrics.quality_predicts:
-        text += f" Quality is linked to {words.subject}, and the result may reflect that."
-    yield Statement("Baselines", text, metrics.quality_predicts)
+        words, score = wording(metrics), metrics.baselines["quality"].score.value
+        yield Statement(
+            "Quality",
+            f"From data quality alone, {words.name} was {words.format(score)}. "
+            f"Quality is linked to {words.subject}, and the result may reflect that.",
+            caution=True,
+        )
 
 
 def _unlabelled(metrics: AnalysisMetrics) -> Iterator[Statement]:

@@ -1,19 +1,16 @@
 """Figures of how well a number, or a time to an event, was predicted."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from armsclf.learning.performance.numbers import NumbersPerformance
 from armsclf.learning.performance.survival import SurvivalPerformance
+from armsclf.learning.targets.survival import RISK_COLUMN
 from armsclf.report.content import numbers
 from armsclf.report.formats import number
 from armsclf.report.measures import amount
 from armsclf.report.style import COLOURS, GREY, SINGLE_COLUMN, figure_style, fitted_labels, legend, new_figure
-from armsclf.stats.estimates import Estimate
 
 _DASHES = (":", "--", "-")
 
@@ -66,17 +63,18 @@ def kaplan_meier_figure(figures: SurvivalPerformance) -> Figure:
 
 
 @figure_style()
-def risk_calibration_figure(figures: SurvivalPerformance) -> Figure:
+def risk_calibration_figure(figures: SurvivalPerformance, predictions: pd.DataFrame) -> Figure:
+    """Thirds of the risk score, above a histogram of the risks. Censoring rules out a logistic curve."""
     figure = new_figure(SINGLE_COLUMN, 3.3)
     axes = figure.subplots()
-    draw_calibration(axes, [(group.predicted, group.observed) for group in figures.risk_groups])
-    axes.set(xlabel=f"Predicted risk by {figures.horizon:g}", ylabel="Kaplan–Meier risk")
-    return figure
-
-
-def draw_calibration(axes: Axes, groups: Sequence[tuple[float, Estimate]]) -> None:
-    predicted = [mean for mean, _ in groups]
+    predicted = [group.predicted for group in figures.risk_groups]
+    observed = [group.observed for group in figures.risk_groups]
     axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=0.8)
-    axes.vlines(predicted, [each.low for _, each in groups], [each.high for _, each in groups], linewidth=0.7)
-    axes.plot(predicted, [each.value for _, each in groups], "o", clip_on=False)
-    axes.set(xlim=(0, 1), ylim=(0, 1), aspect=1)
+    axes.vlines(predicted, [each.low for each in observed], [each.high for each in observed], linewidth=0.7)
+    axes.plot(predicted, [each.value for each in observed], "o", clip_on=False)
+    counts, edges = np.histogram(numbers(predictions, RISK_COLUMN), np.linspace(0, 1, 41))
+    axes.stairs(0.12 * counts / counts.max() - 0.16, edges, baseline=-0.16, fill=True, color=GREY)
+    axes.set(xlim=(0, 1), ylim=(-0.16, 1), yticks=np.linspace(0, 1, 6), aspect=1)
+    axes.set(xlabel=f"Predicted risk by {figures.horizon:g}", ylabel="Kaplan–Meier risk")
+    axes.spines["left"].set_bounds(0, 1)
+    return figure

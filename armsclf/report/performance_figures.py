@@ -7,31 +7,34 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from armsclf.arrays import Floats
 from armsclf.learning.pairs import Pair
 from armsclf.learning.performance.classes import ClassesPerformance, PairPerformance, pair_roc
-from armsclf.report.content import numbers, texts
+from armsclf.learning.targets.classes import probability_column
+from armsclf.report.calibration_figure import draw_calibration
+from armsclf.report.content import drawn, numbers, texts
 from armsclf.report.formats import auc, interval, is_known, percent
-from armsclf.report.outcome_figures import draw_calibration
 from armsclf.report.style import (
     COLOURS,
     GREY,
     INK,
     MARKERS,
     SINGLE_COLUMN,
+    draw_chance,
     figure_style,
     fitted_labels,
     legend,
     new_figure,
     new_panels,
+    zoom_to,
 )
 from armsclf.store.metrics import ClassifierMetrics, Peak
 from armsclf.store.prediction_metrics import PredictionSummary
 
 _UNKNOWN_CLASS = "class unknown"
+_MOST_CLASSES_WITH_SHARES = 7
 
 
 @figure_style()
@@ -51,7 +54,10 @@ def confusion_figure(metrics: ClassesPerformance) -> Figure:
     axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=1)
     for (row, column), share in np.ndenumerate(shares):
         text = f"{counts[row, column]:,}\n({percent(share, 0)})" if totals[row] else "–"
-        axes.text(column, row, text, ha="center", va="center", color="white" if share > 0.6 else INK)
+        if size > _MOST_CLASSES_WITH_SHARES:
+            text = f"{counts[row, column]:,}" if share else ""
+        colour = "white" if share > 0.6 else INK
+        axes.text(column, row, text, ha="center", va="center", color=colour, in_layout=False)
     axes.set_xticks(range(size), names, rotation=90 if crowded else 0)
     axes.set_yticks(range(size), names)
     axes.set(xlabel="Predicted class", ylabel="True class", ylim=(size - 0.5, -0.5))
@@ -61,7 +67,7 @@ def confusion_figure(metrics: ClassesPerformance) -> Figure:
 
 
 def pairs_with_roc(metrics: ClassesPerformance) -> list[PairPerformance]:
-    return [pair for pair in metrics.pairs if pair.auc]
+    return [pair for pair in drawn(metrics.pairs) if pair.auc]
 
 
 @figure_style()
@@ -85,38 +91,24 @@ def components_figure(metrics: ClassifierMetrics, peak: Peak) -> Figure:
     curve = pd.DataFrame(map(dict, metrics.by_components)).dropna()
     figure = new_figure(SINGLE_COLUMN, 2.9)
     axes = figure.subplots()
+    best, nested = 100 * curve["balanced_accuracy"], 100 * metrics.balanced_accuracy.value
     handles: dict[str, Artist] = {
-        "Nested result": axes.axhline(metrics.balanced_accuracy.value, color=COLOURS[1], clip_on=False),
-        "Best candidate (optimistic)": axes.plot(
-            curve["components"],
-            curve["balanced_accuracy"],
-            "o-",
-            color=GREY,
-            markersize=2,
-            linewidth=0.8,
-            clip_on=False,
-        )[0],
-        "Peak (optimistic)": axes.plot(
-            peak.components or 0,
-            peak.balanced_accuracy,
-            "o",
-            color=INK,
-            fillstyle="none",
-            markersize=6,
-            clip_on=False,
-        )[0],
+        "Nested result": axes.axhline(nested, color=COLOURS[1]),
+        "Best candidate (optimistic)": axes.plot(curve["components"], best, ".-", color=GREY, lw=0.8)[0],
     }
-    if is_known(metrics.chance):
-        handles["Chance for the nested result"] = axes.axhline(
-            metrics.chance, color=INK, linestyle=":", linewidth=0.9
+    if peak.components:
+        (handles["Peak (optimistic)"],) = axes.plot(
+            peak.components, 100 * peak.balanced_accuracy, "o", color=INK, fillstyle="none", markersize=6
         )
+    if is_known(metrics.chance):
+        handles["Chance for the nested result"] = draw_chance(axes, 100 * metrics.chance)
     if curve["components"].max() > 50:
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter("{x:g}")
     else:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(ylim=(0, 1), xlabel="Principal components", ylabel="Balanced accuracy (%)")
-    axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=""))
+    axes.set(xlabel="Principal components", ylabel="Balanced accuracy (%)")
+    zoom_to(axes, [*best, nested, 100 * metrics.chance_level], of_percentages=True)
     legend(figure, list(handles.values()), list(handles), loc="outside lower center", ncols=2)
     return figure
 
@@ -132,9 +124,11 @@ def decision_figure(
     groups = np.array([classes.index(name) if name in classes else len(classes) for name in true])
     names = fitted_labels([*classes, _UNKNOWN_CLASS], width=24, lines=1)
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(groups)) * (len(groups) > 1)
+    ticks = np.array(fitted_labels([*classes, _UNKNOWN_CLASS], width=14))
 
-    figure, panels = new_panels(len(metrics.pairs), row_height=2.1)
-    for axes, pair in zip(panels, metrics.pairs, strict=True):
+    pairs = drawn(metrics.pairs)
+    figure, panels = new_panels(len(pairs), row_height=2.3)
+    for axes, pair in zip(panels, pairs, strict=True):
         values = numbers(predictions, pair.scaled_column)
         negative, positive = classes.index(pair.negative), classes.index(pair.positive)
         shown = np.unique(groups) if everyone else np.array([negative, positive])
@@ -143,21 +137,24 @@ def decision_figure(
             size = 3.5 if len(groups) < 300 else 1.8
             axes.plot(place + jitter[people], values[people], markersize=size, **_dots(group, len(classes)))
         _mark_sides(axes, values[np.isin(groups, shown)], names[negative], names[positive])
-        axes.set(xlim=(-0.6, len(shown) - 0.4), xticks=[], ylabel="Scaled decision value")
+        is_crowded = len(shown) * max(len(line) for tick in ticks[shown] for line in tick.split("\n")) > 30
+        axes.set_xticks(range(len(shown)), ticks[shown], rotation=90 if is_crowded else 0)
+        axes.set(xlim=(-0.6, len(shown) - 0.4), xlabel="True class", ylabel="Scaled decision value")
         axes.set_title(pair_title(metrics, pair))
-    present = np.unique(groups)
-    handles = [Line2D([], [], **_dots(group, len(classes))) for group in present]
-    labels = [names[group] for group in present]
-    legend(figure, handles, labels, loc="outside lower center", ncols=2 if len(panels) == 1 else 4)
     return figure
 
 
 @figure_style()
-def calibration_figure(metrics: ClassesPerformance) -> Figure:
-    """For each class: the share of people who are in it, against their mean probability of it."""
-    figure, panels = new_panels(len(metrics.calibration), row_height=2.3)
-    for axes, each in zip(panels, metrics.calibration, strict=True):
-        draw_calibration(axes, [(one.predicted, one.observed) for one in each.bins])
+def calibration_figure(metrics: ClassesPerformance, predictions: pd.DataFrame) -> Figure:
+    """For each class: the share of people who are in it, against their probability of it."""
+    people, classes = (
+        predictions[texts(predictions, "true").isin(metrics.classes)],
+        drawn(metrics.calibration),
+    )
+    figure, panels = new_panels(len(classes), row_height=2.6)
+    for axes, each in zip(panels, classes, strict=True):
+        are_in_it = (texts(people, "true") == each.name).to_numpy(bool)
+        draw_calibration(axes, numbers(people, probability_column(each.name)), are_in_it, each)
         name = class_label(metrics, each.name)
         axes.set(xlabel=f"Probability of {name}", ylabel=f"Share in {name}")
     return figure

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from io import BytesIO
-from math import ceil
+from math import ceil, inf
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
@@ -38,7 +39,11 @@ LIGHT_GREY = "#C8C8C8"
 
 _PAGE_PIXELS_PER_INCH = 125
 _WIDER_SCRIPTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "WenQuanYi Zen Hei")
-_FONTS = ["DejaVu Sans", *sorted(set(_WIDER_SCRIPTS) & set(font_manager.get_font_names()))]
+# A copy of DejaVu Sans with few letters comes first, since a PDF embeds it in a fraction of the time.
+_LEAN_FONT = "DejaVu Sans Latin"
+for _file in Path(__file__).with_name("fonts").glob("*.ttf"):
+    font_manager.fontManager.addfont(_file)
+_FONTS = [_LEAN_FONT, "DejaVu Sans", *sorted(set(_WIDER_SCRIPTS) & set(font_manager.get_font_names()))]
 _STYLE = {
     "font.family": _FONTS,
     "font.size": 7,
@@ -110,6 +115,18 @@ def legend(parent: Axes | Figure, handles: Sequence[Artist], labels: Sequence[st
     return box
 
 
+def draw_chance(axes: Axes, level: float) -> Artist:
+    return axes.axhline(level, color=INK, linestyle=":", linewidth=0.9)
+
+
+def zoom_to(axes: Axes, values: Sequence[float], of_percentages: bool) -> None:
+    """Fit the y axis to the values with a margin. Percentages get no tick beyond 0 or 100."""
+    low, high = min(values), max(values)
+    margin = 0.12 * (high - low) or 0.05 * abs(high) or 1
+    floor, ceiling = (-1, 101) if of_percentages else (-inf, inf)
+    axes.set_ylim(max(low - margin, floor), min(high + margin, ceiling))
+
+
 def fitted_labels(labels: Sequence[str], width: int = 20, lines: int = 2) -> list[str]:
     """Wrap users' labels, and cut the middle out of long ones. Labels that then look alike are numbered."""
     fitted = [_fitted(label, width, lines) for label in labels]
@@ -135,16 +152,24 @@ def publish(figure: Figure, name: str, folder: Path | None = None, simulated: bo
     if simulated:  # A figure's file travels without the page's banner.
         with figure_style():
             figure.text(0.997, 0.003, "Simulated data", ha="right", va="bottom", size=5, color=GREY)
+    _settle_layout(figure)
     png = _png(figure, DPI)
     if folder is not None:
         files = folder / FIGURES_FOLDER
         files.mkdir(parents=True, exist_ok=True)
         (files / f"{name}.png").write_bytes(png)
-        # The PNG has settled the layout, which is most of the work.
-        with figure_style():
-            figure.set_layout_engine(None)
         figure.savefig(files / f"{name}.pdf", metadata={"CreationDate": None})
     return Picture(data_address(png, "image/png"), _page_width(figure), name if folder else None)
+
+
+@figure_style()
+def _settle_layout(figure: Figure) -> None:
+    """Once for both files. Left to `savefig`, it would cost a further drawing of the figure each time."""
+    FigureCanvasAgg(figure)
+    figure.set_dpi(DPI)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
 
 
 def _fitted(label: str, width: int, lines: int) -> str:

@@ -150,14 +150,15 @@ def class_table(metrics: ClassesPerformance) -> TextTable:
 
 def pair_table(metrics: ClassesPerformance) -> TextTable:
     """Each pair's own SVM on the people of its two classes."""
-    pairs = metrics.pairs
+    pairs = drawn(metrics.pairs)
     rows = [(label, [Cell(f"{getattr(pair, key):,}") for pair in pairs]) for key, label in _COUNTS.items()]
     rows.append(_rate_row("Balanced accuracy, %", pairs, "balanced_accuracy"))
     rows += [_rate_row(label, pairs, key) for key, label in _RATES.items()]
     rows.append(("AUC", [Cell(auc(pair.auc.value), interval(pair.auc.bounds)) for pair in pairs]))
     if any(pair.p_value for pair in pairs):
         rows.append(("Permutation p", [Cell(p_value(pair.p_value)) for pair in pairs]))
-    return TextTable("Each pair of classes; the second is positive", [pair.title for pair in pairs], rows)
+    which = "Each pair" if len(pairs) == len(metrics.pairs) else f"The first {len(pairs)} pairs"
+    return TextTable(f"{which} of classes; the second is positive", [pair.title for pair in pairs], rows)
 
 
 def people_table(
@@ -210,8 +211,7 @@ def group_table(groups: pd.DataFrame) -> pd.DataFrame:
         cells["level"].rename(""),
         classes,
         *([missing.rename("Missing")] if (missing != "").any() else []),
-        p_values.rename("p"),
-        cells["test"].rename("Test"),
+        *([p_values.rename("p"), cells["test"].rename("Test")] if (cells["test"] != "").any() else []),
     ]
     return pd.concat(columns, axis=1)
 

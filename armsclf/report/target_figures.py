@@ -24,12 +24,12 @@ def target_figures(
     if isinstance(figures, SurvivalPerformance):
         return {
             "survival": partial(outcome_figures.kaplan_meier_figure, figures),
-            "calibration": partial(outcome_figures.risk_calibration_figure, figures),
+            "calibration": partial(outcome_figures.risk_calibration_figure, figures, predictions),
         }
     assert isinstance(figures, ClassesPerformance)
     drawings: Drawings = {"confusion": partial(performance_figures.confusion_figure, figures)}
     if performance_figures.pairs_with_roc(figures):
         drawings["roc"] = partial(performance_figures.roc_figure, figures, predictions, within)
     if figures.calibration:
-        drawings["calibration"] = partial(performance_figures.calibration_figure, figures)
+        drawings["calibration"] = partial(performance_figures.calibration_figure, figures, predictions)
     return drawings

@@ -31,6 +31,7 @@ from armsclf.workflows.run.tables import analysis_tables
 from armsclf.workflows.run.voxelwise import write_voxelwise
 
 _FEWEST_PEOPLE_WORTH_WORKERS = 400
+_STUDY_PAGE = {"Study and quality control": "../../report.html"}
 
 
 def analyse(inputs: Inputs, results: ResultsFolder, workers: Workers, simulated: bool) -> None:
@@ -49,7 +50,7 @@ def analyse(inputs: Inputs, results: ResultsFolder, workers: Workers, simulated:
         write_tsv(folder / f"{name}.tsv", table)
     if inputs.volumes and inputs.plan.cohort.images == "maps":
         write_volumes(folder, inputs.volumes)
-    write_text(folder / "report.html", analysis_page(AnalysisResult(folder).content, folder))
+    write_text(folder / "report.html", analysis_page(AnalysisResult(folder).content, folder, _STUDY_PAGE))
 
 
 def _cross_validate(inputs: Inputs, workers: Workers) -> CrossValidation:

@@ -91,6 +91,7 @@ class AnalysisResult(ModelResult):
             self._background() if patterns else None,
             self._voxelwise(stems),
             self._tables("voxelwise", "regions", stems),
+            self.subgroups,
         )
 
     def summary(self) -> RenderableType:

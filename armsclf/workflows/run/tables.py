@@ -7,6 +7,8 @@ from armsclf.arrays import Floats
 from armsclf.cohort import describe_groups
 from armsclf.learning.cross_validation import CrossValidation
 from armsclf.learning.pairs import describe_pairs
+from armsclf.learning.performance.base import inflation_of
+from armsclf.learning.performance.subgroups import subgroup_table
 from armsclf.learning.scoring import Scored, score_source
 from armsclf.store.classifier import SavedModel
 from armsclf.store.quality import as_written
@@ -24,6 +26,7 @@ def analysis_tables(
         "splits": _splits(inputs, cv, model),
         "cohort": selection.frame,
         "groups": _groups(inputs),
+        "subgroups": _subgroups(inputs, cv),
     }
     if model.classes:
         tables["calibration"] = _calibration(inputs, cv, model)
@@ -93,6 +96,15 @@ def _groups(inputs: Inputs) -> pd.DataFrame:
         described = pd.concat([outcomes["true"].rename(settings.target), described], axis=1)
         return describe_groups(described, ["all"] * len(outcomes), ["all"])
     return describe_groups(described, selection.training.labels, selection.classes)
+
+
+def _subgroups(inputs: Inputs, cv: CrossValidation) -> pd.DataFrame:
+    variables, by_site = (
+        inputs.plan.selection.training.subgroups,
+        cv.settings.validation == "leave-one-site-out",
+    )
+    held_out, strata = (cv.values, cv.scaled_values, cv.columns), cv.folds[0].outer if by_site else None
+    return subgroup_table(variables, cv.sample.target, *held_out, inflation_of(cv.folds), strata)
 
 
 def _permutations(cv: CrossValidation, null: Floats, model: SavedModel) -> pd.DataFrame:
