@@ -41,7 +41,10 @@ def permutation_figure(metrics: AnalysisMetrics, permutations: pd.DataFrame) -> 
         axes.stairs(*np.histogram(null, _bins(null)), fill=True, color=LIGHT_GREY)
         chance = axes.axvline(null.mean(), color=INK, linestyle=":", linewidth=0.9)
         observed = axes.axvline(factor * score, color=COLOURS[1], clip_on=False)
-        axes.set(xlabel=label, ylabel="Permutations")
+        axes.use_sticky_edges = False
+        axes.update_datalim([(factor * score, 0)])
+        axes.autoscale_view()
+        axes.set(ylim=(0, None), xlabel=label, ylabel="Permutations")
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.set_title(f"{title}\n{p_statement(p_value)}" if len(tests) > 1 else p_statement(p_value))
     handles = [Patch(color=LIGHT_GREY), chance, observed]

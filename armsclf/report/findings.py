@@ -52,9 +52,8 @@ def data_name(metrics: AnalysisMetrics) -> str:
     kinds = [source.kind for source in metrics.inputs.values()]
     if len(kinds) > 1:
         return "combined sources"
-    return {"maps": INPUT_NAMES[metrics.input_kind], "regions": "regional volumes", "table": "features"}[
-        kinds[0]
-    ]
+    regions = "regional sums" if metrics.regions_are_sums else "regional volumes"
+    return {"maps": INPUT_NAMES[metrics.input_kind], "regions": regions, "table": "features"}[kinds[0]]
 
 
 def headline(metrics: AnalysisMetrics) -> Statement:
@@ -97,7 +96,7 @@ def doubt_of_pattern(metrics: AnalysisMetrics, part: PatternPart) -> str:
     if not metrics.n_permutations:
         return "Not tested against chance: this may be noise"
     if not is_significant(p):
-        return f"Not better than chance ({p_statement(p)}): this may be noise"
+        return f"Not significantly better than chance ({p_statement(p)}): this may be noise"
     if source and not source.is_shown and not metrics.is_clearly_better(source.score, metrics.chance_level):
         return "This source alone is not clearly better than chance: this may be noise"
     return ""

@@ -16,10 +16,10 @@ def analysis_methods(metrics: AnalysisMetrics) -> list[str]:
     paragraphs = (
         [*_people(metrics), *_features(metrics)],
         [*_preparation(metrics), *_models(metrics), *_sources(metrics)],
-        [*_validation(metrics), *_inference(metrics), *_patterns(metrics)],
-        [*_voxelwise(metrics)],
+        [*_validation(metrics), *_inference(metrics)],
+        [*_patterns(metrics), *_voxelwise(metrics)],
     )
-    return [" ".join(sentences) for sentences in paragraphs if sentences]
+    return [" ".join(sentences) for sentences in paragraphs]
 
 
 def prediction_methods(content: PredictionContent) -> str:
@@ -79,7 +79,7 @@ def _features(metrics: AnalysisMetrics) -> Iterator[str]:
             continue
         what = counted(source.n_features, "feature") + (f" of the source “{name}”" if metrics.sources else "")
         if source.kind == "regions":
-            amounts = "volumes" if metrics.input_kind == "scans" else "sums of the maps"
+            amounts = "sums of the maps" if metrics.regions_are_sums else "volumes"
             what = f"{amounts} in {source.n_features} regions of the CerebrA atlas (Manera et al., 2020)"
         yield (
             f"The {what} were standardised within each training set, and any missing value was imputed with "
@@ -154,7 +154,7 @@ def _models(metrics: AnalysisMetrics) -> Iterator[str]:
         yield _ENSEMBLE
     if isinstance(metrics, SurvivalMetrics):
         yield (
-            f"Risks by {metrics.horizon:g} came from a Cox model of the risk score, fitted to nested "
+            f"Risks by time {metrics.horizon:g} came from a Cox model of the risk score, fitted to nested "
             "held-out scores of each training set."
         )
     else:

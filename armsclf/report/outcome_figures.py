@@ -32,7 +32,7 @@ def scatter_figure(figures: NumbersPerformance, predictions: pd.DataFrame, targe
 @figure_style()
 def kaplan_meier_figure(figures: SurvivalPerformance) -> Figure:
     """The risk of the event in each third of the risk score, over the numbers still followed."""
-    figure = new_figure(SINGLE_COLUMN, 3.5)
+    figure = new_figure(SINGLE_COLUMN, 3.7)
     axes, table = figure.subplots(2, sharex=True, height_ratios=[5, 1])
     groups, lines = figures.risk_groups, []
     for group, colour, dashes in zip(groups, (COLOURS[0], GREY, COLOURS[1]), _DASHES, strict=False):
@@ -42,13 +42,9 @@ def kaplan_meier_figure(figures: SurvivalPerformance) -> Figure:
     longest = max(group.curve.times[-1] for group in groups)
     axes.set(xlim=(0, longest), ylim=(0, None), ylabel="Risk of the event (%)")
     axes.tick_params(labelbottom=True)
-    axes.set_xlabel("Time")
-    legend(
-        axes,
-        lines[::-1],
-        [f"{group.name.capitalize()} risk score" for group in groups[::-1]],
-        loc="upper left",
-    )
+    axes.set_xlabel("Follow-up time")
+    names = [group.name.capitalize() for group in groups]
+    legend(figure, lines, names, loc="outside upper center", ncols=3, title="Risk score")
 
     ticks = np.array([tick for tick in axes.get_xticks() if 0 <= tick <= longest])
     for row, group in enumerate(groups):
@@ -75,6 +71,6 @@ def risk_calibration_figure(figures: SurvivalPerformance, predictions: pd.DataFr
     counts, edges = np.histogram(numbers(predictions, RISK_COLUMN), np.linspace(0, 1, 41))
     axes.stairs(0.12 * counts / counts.max() - 0.16, edges, baseline=-0.16, fill=True, color=GREY)
     axes.set(xlim=(0, 1), ylim=(-0.16, 1), yticks=np.linspace(0, 1, 6), aspect=1)
-    axes.set(xlabel=f"Predicted risk by {figures.horizon:g}", ylabel="Kaplan–Meier risk")
+    axes.set(xlabel=f"Predicted risk by time {figures.horizon:g}", ylabel="Kaplan–Meier risk")
     axes.spines["left"].set_bounds(0, 1)
     return figure

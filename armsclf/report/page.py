@@ -14,7 +14,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from armsclf.report import formats
-from armsclf.stats.significance import can_be_significant
+from armsclf.stats.significance import can_be_significant, is_significant
 from armsclf.store.provenance import versions
 
 FIGURES_FOLDER = "figures"
@@ -93,5 +93,6 @@ def _environment() -> Environment:
         | {name: versions()[name] for name in _LIBRARIES if name in versions()},
         figures_folder=FIGURES_FOLDER,
         can_be_significant=can_be_significant,
+        is_significant=is_significant,
     )
     return environment

@@ -18,6 +18,7 @@ from armsclf.report.style import COLOURS, DOUBLE_COLUMN, GREY, INK, figure_style
 from armsclf.report.subgroup_findings import Panel, panels_of
 
 _MOST_LEVELS = 30
+_MOST_PANELS = 6  # With more classes, only the balanced accuracy is drawn.
 
 
 @figure_style()
@@ -25,6 +26,7 @@ def subgroups_figure(table: pd.DataFrame, figures: Figures) -> Figure:
     """`figures` are everyone's. Of a variable with very many levels, the largest are drawn."""
     rank = pd.Series(numbers(table, "n"), table.index).groupby(table["variable"]).rank("first", False)
     table, panels = table[rank <= _MOST_LEVELS], panels_of(figures, partial(fitted_labels, width=16, lines=1))
+    panels = panels if len(panels) <= _MOST_PANELS else panels[:1]
     variables = texts(table, "variable")
     is_first = (variables != variables.shift()).to_numpy(bool, na_value=True)
     places = np.arange(len(table)) + 1.3 * is_first.cumsum()

@@ -84,7 +84,7 @@ def _number_table(figures: NumbersPerformance) -> TextTable:
 
 
 def _survival_table(figures: SurvivalPerformance) -> TextTable:
-    by = f"by {figures.horizon:g}"
+    by = f"by time {figures.horizon:g}"
     rows = {
         "C-index": Cell(number(figures.c_index.value, 3), interval(figures.c_index.bounds, 3)),
         f"AUC for the event {by}": Cell(auc(figures.auc.value), interval(figures.auc.bounds)),
@@ -103,7 +103,9 @@ def _risk_group_table(figures: SurvivalPerformance) -> TextTable:
         ("Kaplan–Meier risk, %", [_share(group.observed) for group in groups]),
     ]
     return TextTable(
-        f"Risk by {figures.horizon:g} in thirds of the risk score", [group.name for group in groups], rows
+        f"Risk by time {figures.horizon:g} in thirds of the risk score",
+        [group.name for group in groups],
+        rows,
     )
 
 
@@ -231,6 +233,8 @@ def choice_table(metrics: AnalysisMetrics) -> pd.DataFrame:
         "c": "C",
         "gamma": "Gamma",
     }
+    if metrics.task != "classes":  # Their candidates differ only in the penalty.
+        del headings["components"], headings["gamma"]
     return choices[list(headings)].rename(columns=headings).dropna(axis=1, how="all").fillna("").astype(str)
 
 

@@ -127,8 +127,7 @@ def _effects(content: AnalysisContent, part: PatternPart) -> Listing | None:
     unit = "column" if content.metrics.inputs[part.source].kind == "table" else "region"
     names = {region.column: region.name for region in atlas_regions()} if unit == "region" else {}
     top, effect = table[:_ROWS_SHOWN], next(name for name in _EFFECTS if name in table)
-    test = content.metrics.voxelwise
-    are_sums = unit == "region" and test and test.regions == "sums"
+    are_sums = unit == "region" and content.metrics.regions_are_sums
     heading = "Grey matter in region" if are_sums else unit.capitalize()
     limits = zip(numbers(top, f"{effect}_low"), numbers(top, f"{effect}_high"), strict=True)
     cells = {

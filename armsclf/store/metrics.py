@@ -157,6 +157,11 @@ class AnalysisMetrics(Figures):
         return self.chance is not None and not self.is_clearly_better(self.score, self.chance)
 
     @property
+    def regions_are_sums(self) -> bool:
+        """Of another program's maps, and not volumes measured in scans."""
+        return self.voxelwise is not None and self.voxelwise.regions == "sums"
+
+    @property
     def chance_level(self) -> float:
         return self.guessing if self.chance is None else self.chance
 

@@ -102,7 +102,36 @@ def test_a_pattern_at_chance_says_so_on_its_figure(kind):
     at_chance = replace(content, metrics=content.metrics.model_copy(update={"pairs": pairs}))
     for each, expected in (
         (content, []),
-        (at_chance, ["Not better than chance (p = 0.40): this may be noise"]),
+        (at_chance, ["Not significantly better than chance (p = 0.40): this may be noise"]),
     ):
         texts = [text.get_text() for text in plot_analysis(each, "patterns").findobj(Text)]
         assert [text for text in texts if "noise" in text] == expected
+
+
+def test_the_learning_curve_is_in_per_cent_and_keeps_chance_in_view():
+    points = [{"n_train": n, "mean": n / 50, "least": n / 50 - 0.1, "greatest": 0.9} for n in (35, 40)]
+    [axes] = plot_analysis(analysis(TWO, learning_curve=points), "learning_curve").axes
+    np.testing.assert_allclose(axes.lines[0].get_xydata(), [[35, 70], [40, 80]])
+    low, high = axes.get_ylim()
+    assert 40 < low < 50 < 90 < high < 100
+
+
+def test_the_decision_plot_names_the_class_under_each_column_of_dots():
+    content = analysis()
+    axes = plot_analysis(content, "decisions").axes[-1]
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["ARMS-NT", "ARMS-T"]
+    of_second = content.predictions.query("true == 'ARMS-T'")[content.metrics.pairs[-1].scaled_column]
+    np.testing.assert_allclose(axes.lines[1].get_ydata(), of_second)
+    assert np.abs(axes.lines[1].get_xdata() - 1).max() < 0.5
+
+
+def test_the_calibration_histogram_tells_the_class_from_the_rest():
+    content = analysis(TWO)
+    [axes] = plot_analysis(content, "calibration").axes
+    heights, edges, base = axes.patches[0].get_data()
+    counts = np.histogram(content.predictions.query("true == 'ARMS'")["probability_ARMS"], edges)[0]
+    np.testing.assert_allclose((heights - base) / (heights - base).sum(), counts / 30, atol=1e-9)
+
+
+def test_of_many_classes_only_the_first_pairs_are_drawn():
+    assert len(plot_analysis(analysis(tuple("ABCDEFG"), n=70), "roc").axes) == 6

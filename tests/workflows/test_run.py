@@ -199,3 +199,17 @@ def test_splits_that_are_spread_over_workers_give_the_same_accuracies(tmp_path, 
     monkeypatch.setattr("armsclf.workflows.run.analysis._FEWEST_PEOPLE_WORTH_WORKERS", 0)
     assert armsclf.run(table, tmp_path / "there", jobs=2, **settings).analysis.metrics["repeats"] == here
     assert len(set(here)) > 1
+
+
+def test_an_analysis_gives_each_sites_own_result_and_links_to_its_study(tmp_path):
+    rows = feature_rows(60, effect=0.6).assign(site=np.repeat(["north", "south"], 30))
+    result = armsclf.run(
+        saved(rows, tmp_path / "rows.tsv"), tmp_path / "out", features="f*", **QUICK
+    ).analysis
+    sites = result.subgroups.query("variable == 'site'").set_index("level")
+    people = result.predictions
+    recalls = (people["true"] == people["predicted"]).groupby([people["site"], people["true"]]).mean()
+    assert dict(sites["balanced_accuracy"]) == pytest.approx(dict(recalls.groupby("site").mean()))
+    assert {"subgroups.png", "learning_curve.png"} <= {path.name for path in result.folder.glob("figures/*")}
+    assert 'href="../../report.html"' in result.report.read_text()
+    assert (result.folder / "../../report.html").is_file()

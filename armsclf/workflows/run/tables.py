@@ -91,7 +91,14 @@ def _groups(inputs: Inputs) -> pd.DataFrame:
     if settings.follow_up:
         groups = ["no event", "event"]
         described = pd.concat([outcomes["time"].rename(settings.follow_up), described], axis=1)
-        return describe_groups(described, [groups[int(event)] for event in outcomes["event"]], groups)
+        table = describe_groups(described, [groups[int(event)] for event in outcomes["event"]], groups)
+        # An event ends the follow-up, so a difference in it says nothing.
+        table.loc[table["variable"] == settings.follow_up, ["test", "statistic", "p_value"]] = (
+            "",
+            np.nan,
+            np.nan,
+        )
+        return table
     if settings.task == "regression":
         described = pd.concat([outcomes["true"].rename(settings.target), described], axis=1)
         return describe_groups(described, ["all"] * len(outcomes), ["all"])
@@ -99,12 +106,8 @@ def _groups(inputs: Inputs) -> pd.DataFrame:
 
 
 def _subgroups(inputs: Inputs, cv: CrossValidation) -> pd.DataFrame:
-    variables, by_site = (
-        inputs.plan.selection.training.subgroups,
-        cv.settings.validation == "leave-one-site-out",
-    )
-    held_out, strata = (cv.values, cv.scaled_values, cv.columns), cv.folds[0].outer if by_site else None
-    return subgroup_table(variables, cv.sample.target, *held_out, inflation_of(cv.folds), strata)
+    variables, held_out = inputs.plan.selection.training.subgroups, (cv.values, cv.scaled_values, cv.columns)
+    return subgroup_table(variables, cv.sample.target, *held_out, inflation_of(cv.folds), inputs.plan.sites)
 
 
 def _permutations(cv: CrossValidation, null: Floats, model: SavedModel) -> pd.DataFrame:
