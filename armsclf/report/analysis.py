@@ -15,7 +15,8 @@ from armsclf.report.page import render_page
 from armsclf.report.pattern_figures import FEATURES_SHOWN, slices_figure, voxelwise_figure, weights_figure
 from armsclf.report.performance_figures import components_figure, decision_figure
 from armsclf.report.style import chosen_figure, publish
-from armsclf.report.subgroups import subgroup_findings, subgroups_caption, subgroups_figure
+from armsclf.report.subgroup_findings import subgroup_findings
+from armsclf.report.subgroups import subgroups_caption, subgroups_figure
 from armsclf.report.tables import (
     choice_table,
     comparison_tables,

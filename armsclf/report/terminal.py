@@ -11,6 +11,7 @@ from armsclf.report import findings, prediction_findings
 from armsclf.report.content import AnalysisContent, PredictionContent
 from armsclf.report.findings import Statement
 from armsclf.report.formats import counted, printable
+from armsclf.report.subgroup_findings import subgroup_findings
 from armsclf.report.tables import Cell, TextTable, comparison_tables, performance_tables
 from armsclf.store.metrics import ClassifierMetrics
 
@@ -19,7 +20,7 @@ _COLUMNS_IN_80_CHARACTERS = 3
 
 def analysis_summary(content: AnalysisContent) -> RenderableType:
     metrics = content.metrics
-    statements = findings.qualifications(metrics)
+    statements = [*findings.qualifications(metrics), *subgroup_findings(content.subgroups, metrics)]
     if isinstance(metrics, ClassifierMetrics):
         statements.append(Statement("Plain accuracy", f"{findings.with_interval(metrics.accuracy)}."))
         if metrics.peak and metrics.settings.selection == "best":
