@@ -12,6 +12,7 @@ from armsclf.stats.standardising import mean_and_sd, standardise
 from armsclf.threads import one_thread
 
 _BLOCK_CELLS = 2**24
+_CACHED_CELLS = 2**16  # A table is standardised anew for each training set, which is quickest in the cache.
 
 
 class Row(NamedTuple):
@@ -105,11 +106,17 @@ class TableSource:
         return mean_and_sd(self.table[train])
 
     def gram(self, train: Booleans) -> tuple[Floats, Floats]:
-        columns = standardise(self.table, self.standardisation(train))
-        return columns @ columns[train].T, np.einsum("ij,ij->i", columns, columns)
+        gram, lengths = np.zeros((len(train), train.sum())), np.zeros(len(train))
+        for _, block in self.blocks(train):
+            gram += block @ block[train].T
+            lengths += np.einsum("ij,ij->i", block, block)
+        return gram, lengths
 
     def blocks(self, train: Booleans) -> Iterator[tuple[slice, Floats]]:
-        yield slice(None), standardise(self.table, self.standardisation(train))
+        width = max(_CACHED_CELLS // len(train), len(train))  # Narrower blocks would multiply slowly.
+        for start in range(0, self.shape[1], width):
+            block = self.table[:, (columns := slice(start, start + width))]
+            yield columns, standardise(block, mean_and_sd(block[train]))
 
     def portable(self) -> "TableSource":
         return self

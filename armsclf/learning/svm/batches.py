@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armsclf.arrays import Floats
+from armsclf.arrays import Booleans, Floats
 from armsclf.learning.pca import Components
 from armsclf.learning.svm.grid import SvmGrid
 from armsclf.learning.svm.machines import apply_kernel
 from armsclf.learning.svm.solver import aligned_zeros, padded, solve, workspace
+
+_BLOCK_CELLS = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,16 +60,17 @@ def solve_grid(pca: Components, problems: Problems, grid: SvmGrid, tolerance: fl
     shape = (len(grid.gammas), len(grid.costs), len(weights))
     coefficients, intercepts = aligned_zeros(*shape, width), aligned_zeros(*shape)
     values, work = aligned_zeros(*shape, padded(n_rest)), workspace(width)
-    kernel = aligned_zeros(n_train, width + padded(n_rest))
+    kernels = aligned_zeros(len(grid.gammas), n_train, width + padded(n_rest))
     costs, limit = np.array(grid.costs, np.float32), np.float32(tolerance)
     by_pair = (*shape[:2], *problems.signs.shape[:2], -1)
 
     most = grid.components[-1]
     scales = np.sqrt(pca.variances[:most]) if grid.scaled and most else np.ones(len(pca.variances[:most]))
-    geometries = _geometries(pca, scales, grid.components)
-    for count, (products, lengths, squared_distance) in zip(grid.components, geometries, strict=True):
-        for index, gamma in enumerate(grid.gammas):
-            kernel[:] = apply_kernel(products, lengths, gamma)
+    scores, remainders = _in_layout(pca.train, pca.scores[:, : len(scales)] / scales, pca.remainders)
+    for count in grid.components:
+        lengths = (scores[:count] ** 2).sum(axis=0) + (remainders if count is None else 0)
+        squared_distance = _write_kernels(kernels, scores[:count], lengths, grid.gammas)
+        for index, kernel in enumerate(kernels):
             solve(kernel, weights, costs, limit, coefficients[index], intercepts[index], values[index], work)
         yield Solutions(
             values.reshape(*by_pair[:-1], padded(n_rest))[..., :n_rest],
@@ -78,28 +81,30 @@ def solve_grid(pca: Components, problems: Problems, grid: SvmGrid, tolerance: fl
         )
 
 
-def _geometries(
-    pca: Components, scales: Floats, counts: tuple[int | None, ...]
-) -> Iterator[tuple[Floats, Floats, float]]:
-    """For each count: `apply_kernel`'s arguments in the solver's layout, and the mean squared distance."""
-    train = pca.train
+def _in_layout(train: Booleans, scores: Floats, remainders: Floats) -> tuple[Floats, Floats]:
+    """With a column for each person, as the solver has them: the training people, then the rest, padded."""
     n_train, n_rest = int(train.sum()), int((~train).sum())
     columns = np.where(train, train.cumsum(), padded(n_train) + (~train).cumsum()) - 1
-    n_columns = padded(n_train) + padded(n_rest)
-    scores = np.zeros((len(scales), n_columns))
-    scores[:, columns] = (pca.scores[:, : len(scales)] / scales).T
-    products, lengths = np.zeros((n_train, n_columns)), np.zeros(n_columns)
-    if counts[-1] is None:
-        lengths[columns] = pca.remainders
-    done: int | None = 0
-    for count in counts:
-        added, done = scores[done:count], count
-        products += np.dot(added[:, :n_train].T, added)
-        lengths += (added**2).sum(axis=0)
-        squared_distance = 2 * float(lengths[:n_train].sum()) / n_train or 1.0
-        relative = (lengths / squared_distance).astype(np.float32)
-        yield (
-            (products / squared_distance).astype(np.float32),
-            relative[:n_train, None] + relative,
-            squared_distance,
-        )
+    laid_out = np.zeros((scores.shape[1] + 1, padded(n_train) + padded(n_rest)))
+    laid_out[:-1, columns], laid_out[-1, columns] = scores.T, remainders
+    return laid_out[:-1], laid_out[-1]
+
+
+def _write_kernels(
+    kernels: Floats, scores: Floats, lengths: Floats, gammas: tuple[float | None, ...]
+) -> float:
+    """Fill in each gamma's kernel, and return the mean squared distance.
+
+    A few rows at a time stay in the processor's cache, which is several times quicker for a large cohort.
+    """
+    _, n_train, n_columns = kernels.shape
+    squared_distance = 2 * float(lengths[:n_train].sum()) / n_train or 1.0
+    relative = (lengths / squared_distance).astype(np.float32)
+    height = max(_BLOCK_CELLS // n_columns, len(scores), 1)
+    for start in range(0, n_train, height):
+        rows = slice(start, min(start + height, n_train))
+        products = np.dot(scores[:, rows].T / squared_distance, scores).astype(np.float32)
+        sums = relative[rows, None] + relative
+        for kernel, gamma in zip(kernels, gammas, strict=True):
+            kernel[rows] = apply_kernel(products, sums, gamma)
+    return squared_distance
