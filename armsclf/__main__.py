@@ -1,4 +1,4 @@
-from armsclf.cli import main
+from armsclf.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

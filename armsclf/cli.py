@@ -1,6 +1,7 @@
 """The command line: arguments in, one call, exit code out."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -22,6 +23,7 @@ from armsclf.settings.study import SECTIONS, flag
 
 DONE, SYSTEM_FAILURE, BAD_INPUT, SOME_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 RESUME = "Finished work is kept: repeat the command to go on."
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 # Flags that launchers pass to every BIDS App: other names of our settings, and those that we have no use for.
 _OTHER_NAMES = {
     "jobs": ("--n-cpus", "--nprocs", "--n-procs", "--nthreads"),
@@ -55,6 +57,14 @@ COMMANDS = {
         commands.risk_apply, RiskApplySettings, {"MODEL": "A model.json file."} | _TABLE | _OUT
     ),
 }
+
+
+def program() -> int:
+    """`main` in a process of its own, which need not keep searching its libraries' objects for garbage."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    code = main()
+    gc.freeze()  # Python would search once more on its way out.
+    return code
 
 
 def main(argv: Sequence[str] | None = None) -> int:

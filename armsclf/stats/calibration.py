@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from armsclf.arrays import Booleans, Floats
 from armsclf.stats.estimates import Estimate, normal_estimate, person_weights, proportion
-from armsclf.stats.logistic import fit_intercept, ridge_path
+from armsclf.stats.logistic import fit_intercept, fit_line, ridge_path
 from armsclf.stats.records import Numbers, Record
 
 _PEOPLE_PER_BIN = 10
@@ -102,13 +102,8 @@ def _slope(log_odds: Floats, events: Booleans, weights: Floats, inflation: float
     if separated or log_odds.std() < _LEAST_SPREAD:
         return Estimate()
 
-    from sklearn.linear_model import LogisticRegression
-
-    # Weights this large leave no trace of the penalty, whose switch differs between releases of scikit-learn.
-    fit = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(
-        log_odds[:, None], events, 1e12 * weights
-    )
-    slope, fitted = float(fit.coef_[0, 0]), fit.decision_function(log_odds[:, None])
+    intercept, slope = map(float, fit_line(log_odds, events, weights))
+    fitted = intercept + slope * log_odds
     centred = log_odds - np.average(log_odds, weights=weights * expit(fitted) * expit(-fitted))
     return _with_interval(slope, centred, fitted, weights, inflation)
 

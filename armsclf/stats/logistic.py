@@ -22,6 +22,12 @@ def fit_intercept(log_odds: Floats, events: Booleans, weights: Floats | None = N
     return float(brentq(lambda shift: counted @ (expit(log_odds + shift) - events), -reach, reach))
 
 
+def fit_line(log_odds: Floats, events: Booleans, weights: Floats) -> Floats:
+    """The likeliest intercept and slope. The outcomes must overlap in `log_odds`."""
+    design, zeros = np.column_stack([np.ones(len(events)), log_odds]), np.zeros(2)
+    return _newton(design, events, np.zeros(len(events)), zeros, zeros, _TOLERANCE, weights)
+
+
 def ridge_path(
     columns: Floats, events: Booleans, offset: Floats, sds: Floats, tolerance: float = _TOLERANCE
 ) -> tuple[Floats, Floats]:
@@ -47,22 +53,28 @@ def held_out_losses(
     return _summed_log_loss(intercepts[:, None] + slopes @ columns[tested].T + offset[tested], events[tested])
 
 
-def _summed_log_loss(log_odds: Floats, events: Booleans) -> Floats:
+def _summed_log_loss(log_odds: Floats, events: Booleans, weights: Floats | float = 1) -> Floats:
     """Over the people, who are the last axis."""
-    return np.asarray(np.logaddexp(0, np.where(events, -log_odds, log_odds)).sum(axis=-1))
+    return np.asarray((weights * np.logaddexp(0, np.where(events, -log_odds, log_odds))).sum(axis=-1))
 
 
 def _newton(
-    design: Floats, events: Booleans, offset: Floats, penalties: Floats, start: Floats, tolerance: float
+    design: Floats,
+    events: Booleans,
+    offset: Floats,
+    penalties: Floats,
+    start: Floats,
+    tolerance: float,
+    weights: Floats | float = 1,
 ) -> Floats:
     def loss_at(trial: Floats) -> float:
-        return float(_summed_log_loss(offset + design @ trial, events) + penalties @ trial**2 / 2)
+        return float(_summed_log_loss(offset + design @ trial, events, weights) + penalties @ trial**2 / 2)
 
     fitted, loss = start, loss_at(start)
     for _ in range(_MOST_STEPS):
         probability = expit(offset + design @ fitted)
-        ascent = (events - probability) @ design - penalties * fitted
-        step = _step(design, probability * (1 - probability) + 1e-12, penalties, ascent)
+        ascent = (weights * (events - probability)) @ design - penalties * fitted
+        step = _step(design, weights * probability * (1 - probability) + 1e-12, penalties, ascent)
         if step @ ascent < tolerance:
             return np.asarray(fitted + step)
         while (lower := loss_at(fitted + step)) > loss + _TOLERANCE:
