@@ -83,7 +83,7 @@ def main():
             (root := Path(folder, "input")).mkdir()
             source, *options = builder.submit(build, name, root).result()
             command = [
-                Path(sys.executable).with_name("armsclf"),
+                *(sys.executable, "-m", "armsclf"),
                 "run",
                 source,
                 Path(folder, "out"),

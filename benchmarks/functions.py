@@ -23,8 +23,9 @@ from armsclf.imaging.simulation import simulate_map
 from armsclf.learning import ArmsClassifier
 from armsclf.learning.maps import MapSpace
 from armsclf.learning.svm.grid import COSTS, GAMMAS
+from armsclf.screening import MapGauge
 from armsclf.store.nifti import write_volume
-from armsclf.workflows.map_files import _read_row
+from armsclf.workflows.map_files import _read_row, template_grey
 
 
 def compare(title, ours, peer_name, peer):
@@ -55,9 +56,9 @@ def images(folder, spacing):
         "nibabel",
         lambda: nib.load(path).get_fdata(dtype="float32"),
     )
-    ours = partial(_read_row, MapSpace(grid, mask, 8), path)
+    ours = partial(_read_row, MapSpace(grid, mask, 8), MapGauge.on(grid, mask, template_grey()), path)
     compare(
-        f"Read, smooth, mask and fingerprint, {spacing} mm",
+        f"Read, smooth, mask, check and fingerprint, {spacing} mm",
         ours,
         "`NiftiMasker`",
         partial(masker.transform, path),
@@ -85,9 +86,9 @@ def estimator(n):
         StandardScaler(), PCA(10, whiten=True, random_state=0), SVC(class_weight="balanced")
     )
     peer = GridSearchCV(pipeline, grid, scoring="balanced_accuracy")
-    ours = partial(ArmsClassifier(components=10).fit, rows, labels)
+    ours = partial(ArmsClassifier(components=10, selection="best", repeats=1).fit, rows, labels)
     compare(
-        f"`ArmsClassifier.fit`, {n:,} × 200, 10 components",
+        f"`ArmsClassifier.fit`, {n:,} × 200, the best of 12 SVMs",
         ours,
         "`GridSearchCV`",
         partial(peer.fit, rows, labels),

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import numpy as np
 from learning_cohorts import Scenario
 
-from armsclf.learning import MapSource, PermutationTest, Sample, build_model, cross_validate, fit_fold
+from armsclf.learning import MapSource, PermutationTest, Sample, cross_validate
 from armsclf.settings.learning import LearningSettings
 
 
@@ -46,15 +46,16 @@ def main():
     arguments = parser.parse_args()
 
     cohort = Scenario((arguments.people // 2,) * 2).sample(np.random.default_rng(0), effect=1.5)
-    features = MapSource(MadeOnDemand(cohort.source.matrix, arguments.voxels))
-    sample = Sample(features, cohort.target, cohort.covariates)
+    (source,) = cohort.sources.values()
+    features = MapSource(MadeOnDemand(source.matrix, arguments.voxels))
+    sample = Sample({"maps": features}, cohort.target, cohort.covariates)
     settings = LearningSettings(repeats=arguments.repeats, components=arguments.components)
     with measured("Gram matrix"):
         features.portable()
     with measured(f"cross-validation, calibration and {settings.repeats} splits"):
         cv = cross_validate(sample, settings)
-    with measured(f"model with {cv.final_choice.components} components"):
-        build_model(sample, fit_fold(sample, settings, cv))
+    with measured("final model"):
+        cv.model()
     if arguments.permutations:
         with measured(f"{arguments.permutations} permutations"):
             PermutationTest(sample, settings, cv.folds).run(range(arguments.permutations))
