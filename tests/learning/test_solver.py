@@ -21,7 +21,7 @@ def problem(seed, sizes, dimensions=6, n_test=7):
 
 
 def solved(scores, labels, train, grid, n_classes):
-    pca = SimpleNamespace(train=train, scores=scores, variances=np.ones(scores.shape[1]))
+    pca = SimpleNamespace(train=train, scores=scores, variances=np.ones(scores.shape[1]), remainders=0)
     learner = Svm((grid,), Classes(labels[0], "ABCD"[:n_classes]), FIT_TOLERANCE)
     return learner.held_out(pca, labels)
 

@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import StandardScaler
 
 from armsclf.learning import Classes, Numbers, PermutationTest, Sample, TableSource, cross_validate
+from armsclf.learning import sources as module
 from armsclf.learning.cross_validation import Extras
 from armsclf.learning.folds import deal_splits
 from armsclf.learning.performance.base import paired_gain
@@ -78,3 +80,13 @@ def test_a_source_alone_predicts_a_number_around_the_mean_of_those_who_have_it()
     sample = Sample({"a": block(rng, 0), "b": block(rng, 0, LABELS == 1)}, Numbers.of(true))
     values = cross_validate(sample, SETTINGS, Extras(False, rivals=source_rivals(sample))).rivals[alone("b")]
     assert np.nanmean(values) == pytest.approx(6, abs=0.4)
+
+
+def test_a_wide_table_in_blocks_gives_the_products_of_its_standardised_rows(monkeypatch):
+    monkeypatch.setattr(module, "_CACHED_CELLS", 1)
+    table, train = np.random.default_rng(4).normal(5, 3, (12, 50)), np.arange(12) % 3 > 0
+    table[[0, 1], 3], table[:, 40] = np.nan, 7
+    rows = np.nan_to_num(StandardScaler().fit(table[train]).transform(table))
+    gram, lengths = TableSource(table).gram(train)
+    np.testing.assert_allclose(gram, rows @ rows[train].T)
+    np.testing.assert_allclose(lengths, (rows**2).sum(axis=1))
