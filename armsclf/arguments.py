@@ -68,8 +68,10 @@ class Frames:
         path = path_of(place, argument, "a path or a DataFrame")
         for file, frame in self._frames.items():
             from armsclf.cohort.tables.frames import write_frame
+            from armsclf.execution.progress import step
 
-            has_text_ids = write_frame(frame, file, settings.id_column)
+            with step(f"Reading {file.name}"):
+                has_text_ids = write_frame(frame, file, settings.id_column)
             if file == path:
                 self.has_text_ids = has_text_ids
         return path

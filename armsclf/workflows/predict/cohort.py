@@ -10,6 +10,7 @@ from armsclf.arrays import Booleans
 from armsclf.cohort import Failures, Roster, Selection
 from armsclf.errors import InputError, listing
 from armsclf.execution.locks import locked
+from armsclf.execution.progress import step
 from armsclf.execution.workers import Workers, start_workers
 from armsclf.learning.scoring import Scored, score_source
 from armsclf.report import StudyContent, study_page
@@ -36,6 +37,7 @@ from armsclf.workflows.sources import readers
 from armsclf.workflows.volumes import with_measured_volumes
 
 
+@step("armsclf predict")
 def predict_cohort(model_path: Path, source: Path, folder: Path, settings: PredictSettings) -> PredictResult:
     model_file = model_path / MODEL_NAME if model_path.is_dir() else model_path
     out = claim(folder, "predict", model_file, source, settings)

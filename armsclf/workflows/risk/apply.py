@@ -11,6 +11,7 @@ import pandas as pd
 from armsclf import odds
 from armsclf.cohort import People, read_people
 from armsclf.errors import InputError, Problems, did_you_mean, listing
+from armsclf.execution.progress import step
 from armsclf.report.formats import counted
 from armsclf.report.risk import RiskContent
 from armsclf.settings.risk import RiskApplySettings
@@ -37,6 +38,7 @@ from armsclf.workflows.risk.volumes import with_volumes
 from armsclf.workflows.risk.writing import table_inputs, write_results
 
 
+@step("Applying the risk model")
 def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings) -> RiskApplyResult:
     """Multiply the prior odds by the ratio of every result at hand, and name the next stage worth doing."""
     model = model / MODEL_NAME if model.is_dir() else model

@@ -10,6 +10,7 @@ from armsclf import odds
 from armsclf.arrays import Integers
 from armsclf.cohort import People, read_groups, read_people
 from armsclf.errors import InputError, Problems, listing
+from armsclf.execution.progress import step
 from armsclf.report.risk import APPARENT, HELD_OUT, RiskContent
 from armsclf.settings.risk import RiskFitSettings
 from armsclf.store.claims import claim
@@ -42,6 +43,7 @@ class _Study:
     notes: list[str]
 
 
+@step("Fitting the risk model")
 def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult:
     """Fit the model on everyone, cross-validate the whole procedure, and write both to `out`."""
     folder = claim(out, "risk fit", table, settings)

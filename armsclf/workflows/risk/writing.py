@@ -5,6 +5,7 @@ from pathlib import Path
 
 from armsclf.cohort import People
 from armsclf.execution.locks import locked
+from armsclf.execution.progress import step
 from armsclf.report.page import related_pages
 from armsclf.report.risk import RiskContent, calculator_page, risk_page
 from armsclf.store.files import write_json, write_text, write_tsv
@@ -18,6 +19,7 @@ from armsclf.workflows.risk.results import REPORT_NAME
 _CALCULATOR_NAME = "calculator.html"
 
 
+@step("Writing the report")
 def write_results(
     out: OutputFolder, content: RiskContent, made: Provenance, origins: Mapping[str, Path | None]
 ) -> None:

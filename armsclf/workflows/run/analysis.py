@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from armsclf.arrays import Floats
-from armsclf.execution.progress import progress
+from armsclf.execution.progress import progress, step
 from armsclf.execution.workers import Workers
 from armsclf.learning.cross_validation import CrossValidation, Extras, Split, cross_validate
 from armsclf.learning.external import TrainingSummary
@@ -50,7 +50,8 @@ def analyse(inputs: Inputs, results: ResultsFolder, workers: Workers, simulated:
         write_tsv(folder / f"{name}.tsv", table)
     if inputs.volumes and inputs.plan.cohort.images == "maps":
         write_volumes(folder, inputs.volumes)
-    write_text(folder / "report.html", analysis_page(AnalysisResult(folder).content, folder, _STUDY_PAGE))
+    with step("Writing the report"):
+        write_text(folder / "report.html", analysis_page(AnalysisResult(folder).content, folder, _STUDY_PAGE))
 
 
 def _cross_validate(inputs: Inputs, workers: Workers) -> CrossValidation:
@@ -77,6 +78,7 @@ def _permute(cv: CrossValidation, scratch: Path, workers: Workers) -> Floats:
     return null_statistics(test, cv.settings.permutations, scratch / "permutations", workers, "Permutations")
 
 
+@step("Fitting the final model")
 def _saved_model(inputs: Inputs, cv: CrossValidation, simulated: bool) -> SavedModel:
     plan, model, target = inputs.plan, cv.model(), cv.sample.target
     settings, selection, people = plan.settings, plan.selection, plan.selection.training

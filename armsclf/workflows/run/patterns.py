@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from armsclf.arrays import Floats
+from armsclf.execution.progress import step
 from armsclf.learning.cross_validation import CrossValidation
 from armsclf.learning.fitting import SourceFit
 from armsclf.learning.maps import MapSpace
@@ -17,6 +18,7 @@ from armsclf.workflows.run.inputs import Inputs
 from armsclf.workflows.run.naming import cluster_atlas
 
 
+@step("Finding the patterns")
 def write_patterns(folder: Path, inputs: Inputs, cv: CrossValidation, metrics: AnalysisMetrics) -> None:
     atlas, first = cluster_atlas(inputs), cv.splits[0]
     for name, each in inputs.sources.items():

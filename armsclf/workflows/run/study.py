@@ -13,6 +13,7 @@ from armsclf.cohort import Cohort, cohort_frame, load_cohorts, match_ids, notes_
 from armsclf.cohort.volumes import asks_for_volumes
 from armsclf.errors import InputError, Problems
 from armsclf.execution.locks import locked
+from armsclf.execution.progress import step
 from armsclf.execution.workers import Workers, start_workers
 from armsclf.imaging.atlas import volume_columns
 from armsclf.settings.run import RunSettings
@@ -41,6 +42,7 @@ from armsclf.workflows.volumes import expected_volumes, with_measured_volumes
 logger = logging.getLogger(__name__)
 
 
+@step("armsclf run")
 def run_study(source: Path, folder: Path, level: str | None, analyses: Sequence[RunSettings]) -> RunResult:
     settings = analyses[0]
     out = claim(folder, "run", source, *analyses)
@@ -88,6 +90,7 @@ def _failed(
     return scans | {who: why for result in results.values() for who, why in result.failed.items()}
 
 
+@step("Reading and checking the input")
 def _checked(
     source: Path, out: OutputFolder, level: str | None, analyses: Sequence[RunSettings]
 ) -> tuple[Cohort, list[Plan]]:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from armsclf.arrays import Floats
+from armsclf.execution.progress import step
 from armsclf.execution.workers import Workers
 from armsclf.imaging.naming import Atlas
 from armsclf.learning.maps import MapSpace
@@ -28,6 +29,7 @@ from armsclf.workflows.run.naming import cluster_atlas, regional_volumes
 from armsclf.workflows.run.permuting import null_statistics
 
 
+@step("Testing each feature")
 def write_voxelwise(
     results: ResultsFolder, inputs: Inputs, metrics: AnalysisMetrics, workers: Workers
 ) -> None:
