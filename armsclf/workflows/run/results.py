@@ -96,7 +96,8 @@ class AnalysisResult(ModelResult):
 
     def summary(self) -> RenderableType:
         """What the command prints, for `rich.print`."""
-        tables = report.analysis_summary(report.AnalysisContent(self._metrics, self._reported_predictions))
+        content = report.AnalysisContent(self._metrics, self._reported_predictions, subgroups=self.subgroups)
+        tables = report.analysis_summary(content)
         return Group(tables, Text(f"Report: {self.report}", overflow="fold"))
 
     def plot(self, kind: str | None = None) -> "Figure":
