@@ -1,6 +1,7 @@
 """Deciding who is trained on, who is only scored, and who is left out."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
@@ -109,6 +110,9 @@ def select_for_model(
     if needs.site and draft.has_tables:
         with draft.problems.gathering():
             draft.use_site(needs.site.read(draft.present, draft.scans))
+    elif draft.has_tables:
+        with suppress(InputError):  # The model needs no site, but a validation must allow for it.
+            draft.other_sites = list(likely_sites(draft.present, draft.scans, taken=[target]))
     draft.subgroups = read_subgroups(draft, filters.subgroups, target)
     draft.leave_out_those_without_data()
     draft.require_complete_values(of=draft.present.ids)

@@ -44,6 +44,10 @@ def prediction_methods(content: PredictionContent) -> str:
             f"Performance was measured in the {counted(metrics.n_validated)} of known outcome who were not "
             f"found in the training set. {_intervals(metrics)}"
         )
+        if metrics.site_chance is not None:
+            sentences.append(
+                "Guessing, and any AUC, allowed for the site: people were compared within sites."
+            )
     if summary.explained:
         sentences.append("Single results were explained by integrated gradients (Sundararajan et al., 2017).")
     return " ".join(sentences)

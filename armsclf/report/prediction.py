@@ -59,7 +59,7 @@ def _figures(content: PredictionContent) -> Drawings:
     if summary.classes:
         figures["decisions"] = partial(decision_figure, summary, people, everyone=True)
     if metrics:
-        figures |= target_figures(metrics, people, summary.target)
+        figures |= target_figures(metrics, people, summary.target, "site" if "site" in people else None)
     if (
         metrics
         and content.subgroups is not None

@@ -104,6 +104,8 @@ def _validated(metrics: ValidationMetrics) -> Statement:
         return Statement("Not validated", text, caution=True)
     topic = "Better than guessing" if clear else "Not clearly better than guessing"
     guessing = "guessing their mean" if isinstance(metrics, RegressionValidation) else "guessing"
+    if metrics.guessing != metrics.blind_score:
+        guessing = "guessing by the site"
     text = (
         f"{words.title} in {people} was {words.with_interval(metrics.score)}, where {guessing} gives "
         f"{words.format(metrics.guessing)}."
@@ -123,7 +125,7 @@ def _missed(metrics: ClassifierValidation) -> str:
     """The classes that were recognised less often than guessing would, in words."""
     if never := [row.name for row in metrics.per_class if not row.tp]:
         return f"Nobody in {series(never)} was recognised"
-    rarely = [row.name for row in metrics.per_class if row.sensitivity.value < metrics.guessing]
+    rarely = [row.name for row in metrics.per_class if row.sensitivity.value < metrics.blind_score]
     return f"Most people in {series(rarely)} were missed" if rarely and metrics.beats_guessing else ""
 
 

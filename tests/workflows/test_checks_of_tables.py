@@ -123,3 +123,17 @@ def test_risk_fit_refuses_repeated_people(tmp_path, ending):
     assert armsclf.risk_fit(table, tmp_path / "out", family="person", **FIT).metrics["families"]
     allowed = armsclf.risk_fit(table, tmp_path / "out", allow="repeated-people", **FIT)
     assert "Overruled by --allow repeated-people" in allowed.page
+
+
+def test_a_validation_is_not_flattered_by_new_sites_with_unlike_shares_of_patients(tmp_path):
+    trained = saved(feature_rows(), tmp_path / "train.tsv")
+    model = armsclf.run(trained, tmp_path / "out", features="f*", **QUICK).analysis.model
+    new, is_north = feature_rows(200, effect=0, seed=1), np.arange(200) < 100
+    is_patient = np.arange(200) % 100 < np.where(is_north, 80, 20)
+    new = new.assign(site=np.where(is_north, "north", "south"), group=np.where(is_patient, "ARMS", "HC"))
+    new.loc[is_north, ["f0", "f1", "f2", "f3"]] -= 1.5
+    result = armsclf.predict(model, saved(new, tmp_path / "new.tsv"), tmp_path / "new")
+    low, high = result.metrics["pairs"][0]["auc_ci"]
+    assert result.metrics["balanced_accuracy"] > 0.7 and low < 0.5 < high
+    page = result.report.read_text()
+    assert "Not clearly better than guessing" in page and "guessing by the site" in page

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from armsclf.cohort import Failures, Selection
 from armsclf.errors import listing
 from armsclf.learning.pairs import describe_pairs
 from armsclf.learning.performance.figures import figures_of
-from armsclf.learning.performance.subgroups import subgroup_table
+from armsclf.learning.performance.subgroups import MISSING_LEVEL, subgroup_table
 from armsclf.learning.scoring import Scored
 from armsclf.learning.targets import Target
 from armsclf.learning.targets.classes import Classes, ClassReadout
@@ -50,7 +49,10 @@ class Predictions:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return prediction_table(self.model, self.selection.scored, self.scored)
+        table = prediction_table(self.model, self.selection.scored, self.scored)
+        if site := self.selection.site or next(iter(self.selection.other_sites), None):
+            table["site"] = site.values.reindex(table["participant_id"]).fillna(MISSING_LEVEL).array
+        return table
 
     @cached_property
     def summary(self) -> PredictionSummary:
@@ -144,18 +146,18 @@ def _validation(found: Predictions) -> tuple[ValidationMetrics | None, pd.DataFr
     if not known.any() or (not found.model.classes and counted.sum() < _FEWEST_TO_VALIDATE):
         return None, None
     outcomes, values, readout = people.outcomes[counted], found.scored.values[:, counted], model.readout
+    sites = pd.factorize(found.table["site"][counted])[0] if "site" in found.table else None
     target: Target
     if isinstance(readout, ClassReadout):
         target = Classes(
             pd.Index(readout.classes).get_indexer(outcomes["true"]), tuple(readout.classes), readout.rule
         )
     elif isinstance(readout, RiskReadout):
-        sites = np.unique(np.array(people.site)[counted], return_inverse=True)[1] if people.site else None
         target = Survival.of(
             outcomes["time"].to_numpy(), outcomes["event"].to_numpy(), readout.horizon, sites
         )
     else:
         target = Numbers.of(outcomes["true"].to_numpy())
     predicted = target, values, values / model.scales[:, None], readout.columns(values, target)
-    metrics = validation_metrics(found.summary, figures_of(*predicted))
-    return metrics, subgroup_table(people.subgroups[counted], *predicted)
+    metrics = validation_metrics(found.summary, figures_of(*predicted, strata=sites))
+    return metrics, subgroup_table(people.subgroups[counted], *predicted, strata=sites)
