@@ -9,6 +9,8 @@ from armsclf.errors import InputError
 from armsclf.report.study import STATUS_COLOURS, STATUSES, histograms
 from armsclf.report.style import figure_style, legend, new_panels
 
+_HATCHES = ("", "////", "xxxx")
+
 
 @figure_style()
 def plot_quality(quality: pd.DataFrame) -> Figure:
@@ -21,8 +23,10 @@ def plot_quality(quality: pd.DataFrame) -> Figure:
         edges = np.linspace(histogram.low, histogram.high, histogram.counts.shape[1] + 1)
         tops = histogram.counts.cumsum(axis=0)
         layers = [
-            axes.stairs(top, edges, baseline=top - counts, fill=True, color=colour)
-            for top, counts, colour in zip(tops, histogram.counts, STATUS_COLOURS.values(), strict=True)
+            axes.stairs(top, edges, baseline=top - counts, fill=True, facecolor=colour, hatch=hatch)
+            for top, counts, colour, hatch in zip(
+                tops, histogram.counts, STATUS_COLOURS.values(), _HATCHES, strict=True
+            )
         ]
         axes.set(xlabel=histogram.measure.label, ylabel="Scans")
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
