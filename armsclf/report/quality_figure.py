@@ -9,7 +9,7 @@ from armsclf.errors import InputError
 from armsclf.report.study import STATUS_COLOURS, STATUSES, histograms
 from armsclf.report.style import figure_style, legend, new_panels
 
-_HATCHES = ("", "////", "xxxx")
+_HATCHES = ("xxxx", "////", "")  # fail, warn, pass
 
 
 @figure_style()
