@@ -41,10 +41,11 @@ def read_volume(path: Path) -> Volume:
         image = _open(path)
         grid = _grid(image, path)
         data = _voxels(image, path).reshape(grid.shape)
-    data[~np.isfinite(data)] = 0
+    missing = ~np.isfinite(data)
+    data[missing] = 0
     if data.min() == data.max():
         raise ScanError(f"{path.name} is blank: every voxel is {data.max():g}.")
-    return Volume(data, grid.affine)
+    return Volume(data, grid.affine, missing if missing.any() else None)
 
 
 def read_map(path: Path) -> Volume:

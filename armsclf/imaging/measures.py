@@ -5,8 +5,10 @@ import numpy as np
 from armsclf.arrays import Booleans, Volume
 from armsclf.imaging.affine import pose_distance, refine_affine
 from armsclf.imaging.anatomy import Anatomy
+from armsclf.imaging.artefacts import measure_artefacts
 from armsclf.imaging.correlation import LocalCorrelation
 from armsclf.imaging.filters import dilate, erode
+from armsclf.imaging.gaps import missing_share, slice_jump
 from armsclf.imaging.icbm import REACH_MM, brain_weight, icbm, on_mni_grid
 from armsclf.imaging.native import NativeTissues
 from armsclf.imaging.prepare import background_noise
@@ -32,6 +34,9 @@ def measure_quality(
         "noise": signals.spread / signals.white,
         "contrast": 1 - signals.grey / signals.white,
         "contrast_to_noise": (signals.white - signals.grey) / signals.spread,
+        **measure_artefacts(anatomy),
+        "slice_jump": slice_jump(t1, anatomy),
+        "missing": missing_share(t1, anatomy, cavity.has_skull),
         "bias": _bias(anatomy),
         "background_noise": background_noise(t1),
         "coverage": _coverage(anatomy),

@@ -23,9 +23,10 @@ class _Check(NamedTuple):
 _CHECKS = (
     _Check("gm_ml", "grey-matter volume", (-1, 1), 0.08),
     _Check("wm_ml", "white-matter volume", (-1, 1), 0.10),
-    _Check("csf_ml", "fluid volume", (-1, 1), 0.15),
+    _Check("csf_ml", "CSF volume", (-1, 1), 0.15),
     _Check("voxel_mm", "voxel size", (-1, 1), 0.08),
     _Check("noise", "noise", (1,), 0.15),
+    _Check("motion", "motion", (1,), 0.15),
     _Check("contrast", "contrast", (-1, 1), 0.08),
     _Check("bias", "bias field", (1,), 0.12),
     _Check("template_fit", "fit to the template", (-1,), 0.01),

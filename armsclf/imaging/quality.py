@@ -37,8 +37,16 @@ NOISY_BACKGROUND = Limit(
 # Causes come before their effects.
 LIMITS = (
     NOISY_BACKGROUND,
+    Limit("missing", 0.002, 0.02, "{:.1%} of the brain is missing: its voxels are NaN, or its slices blank."),
     Limit("coverage", 0.997, 0.992, "The brain is cut off: the scan covers only {:.1%} of it."),
     Limit("cut_cm2", 9, 18, "The edge of the field of view cuts off the brain, across {:.0f} cm²."),
+    Limit(
+        "slice_jump",
+        1.85,
+        2.0,
+        "Slices seem to be missing or out of order: two neighbours differ {:.1f} times as much as those "
+        "around them. Convert the scan again.",
+    ),
     Limit(
         "affine_fit",
         0.57,
@@ -52,6 +60,13 @@ LIMITS = (
         "affine_drift_mm", 3, 4.5, "The alignment is unstable: it moved {:.0f} mm once the skull was gone."
     ),
     Limit("template_fit", 0.78, 0.73, "The warped brain does not match the template (fit {:.2f})."),
+    Limit("motion", 1.5, 2.3, "The scan is blurred or ringing, as when the head moves (motion {:.1f})."),
+    Limit(
+        "too_bright_ml",
+        1,
+        inf,
+        "{:.0f} ml of the brain are too bright, as when the face or neck is folded onto it (wrap-around).",
+    ),
     Limit("voxel_mm", 2.6, inf, "The voxels are {:.1f} mm long, too coarse to resolve the cortex."),
     Limit("contrast_to_noise", 5, 2, "Grey and white matter differ by only {:.1f} times the noise."),
     Limit("bias", 3.5, inf, "The bias field is strong: it varies {:.1f}-fold over the brain."),

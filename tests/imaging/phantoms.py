@@ -85,33 +85,35 @@ def white_signal(t1, morphometry):
     return float(np.median(t1.data[morphometry.labels.data == 2]))
 
 
-def with_motion(t1, seed, mm, kind="jerks", axis=1):
+def with_motion(t1, seed, mm, degrees, kind="jerks", axis=1):
     """The scan acquired plane by plane of k-space along `axis`, while the head moves between planes.
 
-    Each move has an SD of `mm` millimetres and as many degrees. "jerks" are a few lasting moves, "drift" is
-    a steady one, and "nods" are frequent and brief. The scan's noise moves too, so it blurs as real noise
-    would not.
+    `mm` and `degrees` are the SDs of a move along and about each axis. "jerks" are a few lasting moves,
+    "drift" is a steady one, and "nods" are frequent and brief.
     """
     rng = np.random.default_rng(seed)
-    count = t1.data.shape[axis]
-    frequency = np.fft.fftshift(np.fft.fftfreq(count))
-    when = np.clip(0.5 + frequency / t1.spacing[axis] * 2, 0, 1)  # most harm is done below 0.25 cycles a mm
-    moves = rng.normal(0, mm, (7, 6))
+    frequencies = [fft.fftfreq(count, step) for count, step in zip(t1.data.shape, t1.spacing, strict=True)]
+    # The moves fall below 0.25 cycles a millimetre, where they do harm.
+    when = np.clip(0.5 + 2 * frequencies[axis], 0, 1)
+    poses = rng.standard_normal((7, 6)) * np.repeat([degrees, mm], 3)
     if kind == "drift":
-        poses, pose_of_plane = np.outer(np.linspace(-3, 3, 7), moves[0]), np.rint(6 * when).astype(int)
+        poses, pose_of_plane = np.outer(np.linspace(-3, 3, 7), poses[0]), np.rint(6 * when).astype(int)
     elif kind == "jerks":
-        poses, pose_of_plane = moves, np.searchsorted(np.sort(rng.normal(0.5, 0.2, rng.integers(2, 7))), when)
+        pose_of_plane = np.searchsorted(np.sort(rng.normal(0.5, 0.2, rng.integers(2, 7))), when)
     else:
-        poses, pose_of_plane = moves, rng.integers(1, 4, count) * (rng.random(count) < 0.35)
-    poses = poses - poses[pose_of_plane[count // 2]]
+        pose_of_plane = rng.integers(1, 4, len(when)) * (rng.random(len(when)) < 0.35)
+    poses = poses - poses[pose_of_plane[0]]
 
     still = Volume(as_float32(t1.data), t1.affine)
     spectrum = np.zeros(t1.data.shape, np.complex64)
     for pose in np.unique(pose_of_plane):
-        planes = (slice(None),) * axis + (np.fft.ifftshift(pose_of_plane == pose),)
-        posed = resample(still, grid_of(t1), rigid_motion(t1, poses[pose, :3], poses[pose, 3:]))
-        spectrum[planes] = fft.fft(posed.data, axis=axis)[planes]
-    return Volume(np.abs(fft.ifft(spectrum, axis=axis)), t1.affine)
+        turn, shift = np.split(poses[pose], 2)
+        moved_spectrum = fft.fftn(resample(still, grid_of(t1), rigid_motion(t1, turn)).data)
+        for along, length in zip(np.ix_(*frequencies), shift, strict=True):
+            moved_spectrum *= np.exp(-2j * np.pi * along * length).astype(np.complex64)
+        planes = (slice(None),) * axis + (pose_of_plane == pose,)
+        spectrum[planes] = moved_spectrum[planes]
+    return Volume(np.abs(fft.ifftn(spectrum)), t1.affine)
 
 
 def blurred(t1, fwhm):

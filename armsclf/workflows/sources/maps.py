@@ -34,7 +34,7 @@ from armsclf.workflows.volumes import sums_table
 if TYPE_CHECKING:
     from armsclf.store.classifier import SavedSource
 
-_ARTEFACTS = ["noise", "contrast_to_noise", "bias", "background_noise", "voxel_mm", "smoothness_mm"]
+_ARTEFACTS = ["noise", "contrast_to_noise", "motion", "bias", "background_noise", "voxel_mm", "smoothness_mm"]
 
 
 class MapReader:
