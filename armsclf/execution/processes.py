@@ -6,6 +6,7 @@ one cannot start within a worker of Dask's.
 
 import ctypes
 import faulthandler
+import gc
 import os
 import pickle
 import signal
@@ -143,6 +144,7 @@ def serve() -> None:
     if sys.platform == "linux":  # Elsewhere an orphan finishes its item, and then finds the pipes closed.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     faulthandler.enable()
+    gc.set_threshold(50_000)  # Looking for garbage less often takes a sixth off the imports.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What libraries print must not get among the replies.
     function: Callable[[Any], Any] | None = None

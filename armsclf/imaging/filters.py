@@ -1,18 +1,19 @@
 """Separable filters and morphology on 3-D arrays, several times as fast as SciPy's."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from armsclf.arrays import Booleans, Floats
+from armsclf.arrays import Booleans, Floats, in_order
 from armsclf.compiled import kernel
 
 
 def as_float32(data: NDArray[Any]) -> Floats:
     """The one array type that the kernels are compiled for."""
-    return np.require(data, np.float32, ["C", "W"])
+    return np.require(in_order(data, "C"), np.float32, ["W"])
 
 
 def smooth(data: NDArray[Any], sigma: ArrayLike, out: Floats | None = None) -> Floats:
@@ -37,6 +38,7 @@ def box_mean(data: NDArray[Any], radius: int) -> Floats:
     return _convolve(as_float32(data), taps, taps, taps, np.empty(data.shape, np.float32))
 
 
+@lru_cache(maxsize=256)
 def _gaussian_taps(sigma: float) -> Floats:
     half = np.exp(-0.5 * (np.arange(int(2.5 * sigma + 0.6) + 1) / max(sigma, 1e-3)) ** 2)
     return np.asarray(half / (2 * half.sum() - half[0]), np.float32)

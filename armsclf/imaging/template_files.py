@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from armsclf.arrays import Volume
+from armsclf.arrays import Volume, in_order
 from armsclf.cohort.images import read_volume
 from armsclf.errors import InputError, ScanError
 
@@ -25,6 +25,6 @@ def read_brain(path: Path) -> Volume:
         volume = read_volume(path)
     except ScanError as error:
         raise InputError(f"--template: {error}") from error
-    data = np.maximum(np.ascontiguousarray(volume.data), 0)
+    data = np.maximum(in_order(volume.data, "C"), 0)
     tissue = data[data > data.mean()]
     return Volume(data / np.float32(np.percentile(tissue, 90) if len(tissue) else 1), volume.affine)
