@@ -4,9 +4,7 @@ The parts are simulated, rescans, masks and bias (default: all). All but the fir
 """
 
 import os
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,6 +17,7 @@ from armsclf.imaging.native import to_native
 from armsclf.imaging.sampling import grid_of, resample
 from armsclf.imaging.simulation import simulate_head
 from armsclf.settings.imaging import ImagingSettings
+from benchmarks.imaging_scans import data, run_parts
 from tests.imaging.phantoms import dice, grey_dice, map_correlation, rescanned, white_signal
 
 SCANNERS = {
@@ -30,10 +29,6 @@ SCANNERS = {
     "1 mm, 8% noise": {"spacing": 1.0, "noise": 0.08},
     "2 mm, low contrast, 7% noise": {"grey_signal": 0.8, "noise": 0.07},
 }
-
-
-def data():
-    return Path(os.environ["ARMSCLF_TEST_DATA"])
 
 
 def ixi_scans():
@@ -118,6 +113,4 @@ def coil_gain(scan, seed):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (simulated, rescans, masks, bias)}
-    for chosen in sys.argv[1:] or parts:
-        parts[chosen]()
+    run_parts(simulated, rescans, masks, bias)

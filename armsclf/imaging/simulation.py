@@ -1,6 +1,6 @@
 """Simulated T1 scans of whole heads, with the true tissue fractions of every voxel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import product
@@ -53,13 +53,15 @@ def simulate_head(
     noise: float = 0.03,
     grey_signal: float = float(_SIGNAL[GREY]),
     skull: float = 1.0,
+    alter: Callable[[Volume], Integers] | None = None,
 ) -> SimulatedHead:
     """Scan a head made from the ICBM152 template. The seed alone fixes its shape and pose.
 
     `size` is the head's length relative to the template's, `variation` scales the random
     differences in shape and pose, `bias` is the SD of the log bias field, and `noise` (Rician)
     and `grey_signal` are relative to white matter. `skull` scales the thickness of all that
-    lies around the brain: 0.5 is a young child's.
+    lies around the brain: 0.5 is a young child's. `alter` is given the head's tissue labels
+    in MNI space, and returns those to scan instead.
     """
     rng = np.random.default_rng(seed)
     steps = np.broadcast_to(np.asarray(spacing, float), 3)
@@ -67,9 +69,10 @@ def simulate_head(
     affine = from_matvec(np.diag(steps), -steps * (np.array(shape) - 1) / 2)
 
     anatomy = _with_losses(losses, skull)
+    labels = anatomy.data if alter is None else alter(anatomy)
     to_anatomy = np.linalg.inv(anatomy.affine) @ _random_pose(rng, size, variation) @ affine
     bend = [variation * (2.0 * _field(rng, 6, shape) + 1.0 * _field(rng, 14, shape)) for _ in range(3)]
-    fractions = _tissue_fractions(anatomy.data, to_anatomy, bend, steps)
+    fractions = _tissue_fractions(labels, to_anatomy, bend, steps)
 
     signal = np.where(np.arange(len(_SIGNAL)) == GREY, np.float32(grey_signal), _SIGNAL)
     clean = np.tensordot(signal, fractions, axes=1) * np.exp(bias * _field(rng, 3, shape))

@@ -63,9 +63,12 @@ def test_a_defaced_scan_gives_the_same_map(process, head, tidy):
     assert_same(process(Volume(head.t1.data * ~face, head.t1.affine)), tidy)
 
 
-def test_a_stripped_scan_gives_the_same_map(process, head, tidy):
+def test_a_stripped_scan_gives_the_same_map_and_an_estimate_of_the_tiv(process, head, tidy):
     brain = head.grey.data + head.white.data + head.csf.data > 0.5
-    assert_same(process(Volume(head.t1.data * brain, head.t1.affine)), tidy, 0.99, 0.01)
+    result = process(Volume(head.t1.data * brain, head.t1.affine))
+    assert_same(result, tidy, 0.99, 0.01)
+    assert not result.has_skull
+    assert result.volumes["tiv_ml"] == pytest.approx(tidy.volumes["tiv_ml"], rel=0.05)
 
 
 @pytest.mark.parametrize(

@@ -47,12 +47,13 @@ def test_syn_repeats_exactly(head):
 
 
 @pytest.mark.parametrize("resolution", [1.7, 4])
-def test_resolution_changes_the_maps_grid_but_not_the_segmentation(head, tidy, resolution):
+def test_resolution_changes_the_maps_grid_but_no_tissue_or_volume(head, tidy, resolution):
     result = run(head.t1, resolution=resolution)
     assert result.quality.status == "pass"
     assert result.ravens.spacing == pytest.approx([resolution] * 3)
     assert result.ravens.total_ml == pytest.approx(tidy.grey.total_ml, rel=0.003)
     np.testing.assert_array_equal(result.grey.data, tidy.grey.data)
+    assert result.volumes == tidy.volumes
 
 
 def test_maps_follow_the_users_template(tmp_path, head, tidy):

@@ -9,10 +9,12 @@ import pytest
 from armsclf.arrays import Volume
 from armsclf.cohort import read_volume
 from armsclf.imaging import analysis_mask, load_template, ravens_from_t1
+from armsclf.imaging.atlas import labels_of, labels_on
 from armsclf.imaging.filters import erode, smooth
 from armsclf.imaging.sampling import grid_of, resample
 from armsclf.settings.imaging import ImagingSettings
-from tests.imaging.phantoms import dice, map_correlation, moved, rescanned, white_signal
+from tests.imaging.atrophy import FREESURFER_VENTRICLES
+from tests.imaging.phantoms import dice, map_correlation, moved, rescanned, white_signal, with_motion
 
 pytestmark = pytest.mark.extended
 
@@ -69,6 +71,30 @@ def test_thick_slices_are_flagged(result):
     assert "4.8 mm" in result("thickslices").quality.reason
 
 
+def test_a_childs_brain_is_found_inside_its_thin_skull(result):
+    child = result("child")
+    assert (child.quality.status, child.quality.reason) == ("pass", "")
+    assert child.quality.measures["template_fit"] > 0.86
+
+
+def test_the_tiv_and_the_ventricles_agree_with_freesurfer(real_data, result):
+    found = result("aomic1")
+    labels = labels_on(read_volume(real_data / "heads-labels/sub-aomic1.nii.gz"), grid_of(found.regions))
+    ventricles = Volume(np.isin(labels, FREESURFER_VENTRICLES), found.regions.affine)
+    assert found.volumes["tiv_ml"] == pytest.approx(1561, rel=0.08)
+    assert found.volumes["ventricles_ml"] == pytest.approx(ventricles.total_ml, rel=0.2)
+    assert dice(np.isin(found.regions.data, labels_of("ventricle")), ventricles.data) > 0.76
+
+
+@pytest.mark.parametrize(
+    ("mm", "correlations", "status"), [(1.1, (0.9, 0.97), "warn"), (2.5, (0, 0.9), "fail")]
+)
+def test_motion_is_judged_by_how_far_it_changes_the_map(scan, result, mm, correlations, status):
+    found = run(with_motion(scan("IXI015"), 0, mm, mm, "nods"))
+    assert correlations[0] < map_correlation(found.ravens, result("IXI015").ravens) < correlations[1]
+    assert found.quality.status == status and "head moves" in found.quality.reason
+
+
 def test_tissues_match_the_reference_labels(scan, result, reference):
     _, grey, white = reference("IXI015")
     assert dice(result("IXI015").labels.data == 1, grey) > 0.765
@@ -83,6 +109,7 @@ def test_tissues_match_the_reference_labels(scan, result, reference):
 def test_a_rescan_gives_the_same_volume_and_map(scan, result, name):
     again = run(rescanned(scan(name), white_signal(scan(name), result(name)), seed=0))
     assert again.grey.total_ml == pytest.approx(result(name).grey.total_ml, rel=0.01)
+    assert again.volumes["tiv_ml"] == pytest.approx(result(name).volumes["tiv_ml"], rel=0.01)
     assert map_correlation(again.ravens, result(name).ravens) > 0.98
 
 
