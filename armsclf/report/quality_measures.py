@@ -18,6 +18,7 @@ class Measure:
 MEASURES = (
     Measure("template_fit", "Fit to template", 3, "Local correlation with the template after the warp."),
     Measure("contrast_to_noise", "Contrast to noise", 1, "White less grey matter, in units of the noise."),
+    Measure("motion", "Motion", 2, "Ringing and blur, as when the head moves. About 1 in a good 1 mm scan."),
     Measure("bias", "Bias ratio", 2, "The scanner’s brightest shading over its darkest."),
     Measure("gm_ml", "Grey matter, ml", 0, ""),
     Measure("wm_ml", "White matter, ml", 0, ""),
