@@ -50,30 +50,29 @@ class TrainingSummary(Record):
 
         regression, train = fit.pca.regression, fit.pca.train
         scores, target = fit.pca.scores[train], target.take(train)
-        gram = scores @ scores.T
+        lengths = (scores**2).sum(axis=1)
         # The fit absorbs part of each training person's distance, and all of it for a site of one.
-        kept = (regression.feature_weights(np.eye(len(gram))) ** 2).sum(axis=1)
-        informative = (kept > 0.1) & (gram.diagonal() > 0)
-        logs = (
-            np.log(gram.diagonal()[informative] / kept[informative]) / 2
-            if informative.sum() > 1
-            else np.zeros(2)
-        )
+        kept = regression.kept_shares()
+        informative = (kept > 0.1) & (lengths > 0)
+        logs = np.log(lengths[informative] / kept[informative]) / 2 if informative.sum() > 1 else np.zeros(2)
 
         if isinstance(target, Classes):
             members = target.codes == np.arange(len(target.names))[:, None]
             class_means = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
-            contrasts, class_error = class_means[1:] - class_means[0], class_means.max() - 1 / len(gram)
+            contrasts, class_error = class_means[1:] - class_means[0], class_means.max() - 1 / len(scores)
         else:
-            class_means, contrasts, class_error = gram[:0], target.responses(target.codes[None])[0], 0.0
+            contrasts, class_error = target.responses(target.codes[None])[0], 0.0
+            class_means = contrasts[:0]
         axes = back_project(source, [Direction(train, w) for w in regression.feature_weights(contrasts)])
-        along = gram @ contrasts.T
-        off_axes = gram - along @ np.linalg.pinv(contrasts @ along) @ along.T
+        along = contrasts @ scores
+        off_axes = scores - scores @ along.T @ np.linalg.pinv(along @ along.T) @ along
         return cls(
             error_form=regression.estimator @ regression.estimator.T,
             log_distance=np.array([logs.mean(), logs.std(ddof=1), len(logs)]),
             class_axes=np.linalg.qr(axes.T)[0].T.astype(compact(source.shape[1])[1]),
-            spread=_spread(off_axes, kept.sum() - len(contrasts), source.shape[1] - len(contrasts)),
+            spread=_spread(
+                off_axes.T @ off_axes, kept.sum() - len(contrasts), source.shape[1] - len(contrasts)
+            ),
             class_error=np.array([class_error]),
             class_scores=class_means @ scores @ fit.axes.T,
         )
@@ -103,11 +102,11 @@ class TrainingSummary(Record):
         return np.asarray(((design @ self.error_form) * design).sum(axis=1))
 
 
-def _spread(gram: Floats, freedom: float, n_features: int) -> Floats:
+def _spread(products: Floats, freedom: float, n_features: int) -> Floats:
     """The squared covariance's trace is estimated without bias, after Bai and Saranadasa (1996)."""
-    variance = np.trace(gram) / max(freedom, 1)
+    variance = np.trace(products) / max(freedom, 1)
     if n_features < 1 or freedom < 2 or variance <= 0:
         return np.zeros(3)
-    squared = ((gram**2).sum() - freedom * variance**2) / ((freedom + 2) * (freedom - 1))
+    squared = ((products**2).sum() - freedom * variance**2) / ((freedom + 2) * (freedom - 1))
     dimensions = variance**2 / max(squared, variance**2 / n_features)
     return np.array([variance, max(dimensions, 1), freedom])

@@ -130,6 +130,11 @@ class Regression:
         effects_gram = self.estimator @ with_effects[self.train]
         return np.asarray((self.design * (2 * with_effects - self.design @ effects_gram)).sum(axis=1))
 
+    def kept_shares(self) -> Floats:
+        """For each training person, the share of independent noise's variance that their residual keeps."""
+        design, estimator = self.design[self.train], self.estimator
+        return np.asarray(1 + (design * (design @ (estimator @ estimator.T) - 2 * estimator.T)).sum(axis=1))
+
     def feature_weights(self, weights: Floats) -> Floats:
         """Weights on the training people's features that give what `weights` give on their residuals."""
         return np.asarray(weights - (weights @ self.design[self.train]) @ self.estimator)
