@@ -89,17 +89,18 @@ def test_arrays_series_and_numpy_scalars_stand_for_lists_and_numbers():
         lambda rows: rows.set_axis([9, 3]),
         lambda rows: rows.convert_dtypes(),
         lambda rows: rows.astype("category"),
+        lambda rows: rows.astype({"x": "float32"}),
     ],
 )
 def test_every_form_of_a_dataframe_reads_as_the_same_table(change, tmp_path):
-    rows = pd.DataFrame({"participant_id": ["007", "8"], "group": ['a\t"b"', None], "x": [1.234, np.nan]})
+    rows = pd.DataFrame({"participant_id": ["007", "8"], "group": ['a\t"b",;', None], "x": [1.234, np.nan]})
     frame = change(rows)
     before = frame.copy()
     write_frame(frame, tmp_path / "frame", None)
     table = read_table(tmp_path / "frame")
     assert table.ids == ["007", "8"]
     assert sorted(table.header) == ["group", "participant_id", "x"]
-    assert (table.column("group"), table.column("x")) == (['a\t"b"', ""], ["1.234", ""])
+    assert (table.column("group"), table.column("x")) == (['a\t"b",;', ""], ["1.234", ""])
     pd.testing.assert_frame_equal(frame, before)
 
 

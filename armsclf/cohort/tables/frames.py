@@ -1,5 +1,6 @@
 """Saving a DataFrame as the table that its owner would have saved."""
 
+import csv
 import re
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from armsclf.errors import InputError
 
 _IMAGE_COLUMNS = ("t1w", "map", "mask")
 _ID = "participant_id"
+_ROWS_AT_ONCE = 1000  # pandas would take a wide table row by row.
 
 
 def write_frame(frame: pd.DataFrame, path: Path, id_column: str | None) -> bool:
@@ -25,7 +27,15 @@ def write_frame(frame: pd.DataFrame, path: Path, id_column: str | None) -> bool:
     for position, name in enumerate(table.columns):
         if name_key(name) in _IMAGE_COLUMNS:
             table.isetitem(position, table.iloc[:, position].map(_from_working_folder))
-    table.to_csv(path, sep="\t", index=False)
+    # With quoting, pandas writes numbers twice as fast, but a float32's 0.1 as 0.10000000149.
+    has_float32 = any(str(kind).lower() == "float32" for kind in set(table.dtypes))
+    table.to_csv(
+        path,
+        sep="\t",
+        index=False,
+        chunksize=_ROWS_AT_ONCE,
+        quoting=csv.QUOTE_MINIMAL if has_float32 else csv.QUOTE_NONNUMERIC,
+    )
     ids = _position_of_ids(table, path, wanted)
     return ids is not None and any(isinstance(one, str) for one in table.iloc[:, ids])
 
