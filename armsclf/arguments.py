@@ -51,9 +51,11 @@ class Frames:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *raised: object) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         if self._folder:
             self._folder.cleanup()
+            if isinstance(error, InputError):  # The folder would mean nothing to the caller.
+                error.problems = tuple(one.replace(self._folder.name + os.sep, "") for one in error.problems)
 
     def among(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """The settings, with a path in the place of each DataFrame."""

@@ -158,6 +158,11 @@ def test_what_is_no_usable_table_is_refused_with_its_cause(table, message, tmp_p
         armsclf.run(table, tmp_path / "out", features="f*")
 
 
+def test_a_message_calls_a_dataframe_by_no_path(tmp_path):
+    with pytest.raises(InputError, match="and DataFrame gives features"):
+        armsclf.run(feature_rows(), tmp_path, "participant", features="f*")
+
+
 @pytest.mark.extended
 def test_the_examples_of_the_reference_run(tmp_path, monkeypatch):
     page = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")

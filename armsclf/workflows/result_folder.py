@@ -27,7 +27,7 @@ _WHOLE_NUMBER = r"(0|[1-9]\d{0,14})(\.0)?"
 def typed_table(path: Path, text_columns: Collection[str] = _TEXT_COLUMNS) -> pd.DataFrame:
     """A table that armsclf wrote, with its numbers and flags as such."""
     table = read_tsv(path)
-    has_classes = table.columns.str.contains("decision_").any()
+    has_classes = table.columns.str.startswith(("decision_", "scaled_")).any()
     for name in set(table.columns) - {*text_columns, *(("true", "predicted") if has_classes else ())}:
         table[name] = _typed(table[name])
     return table
