@@ -69,7 +69,11 @@ def compare(name, sample, **options):
         each.train for each in folds.holdouts if settings.selection == "ensemble"
     ]
     fits = ((candidate, source.pca(train)) for train in sets for candidate in source.learner.candidates)
-    theirs = len(test.splits) * sum(stock_seconds(sample.target, *fit, codes) for fit in fits)
+    theirs = (
+        len(test.splits)
+        * len(test.hypotheses)
+        * sum(stock_seconds(sample.target, *fit, codes) for fit in fits)
+    )
     print(
         f"{name:32} {1000 * ours:6.1f} ms, {5000 * ours:5.0f} s for 5000; stock {theirs:5.2f} s, ratio "
         f"1/{theirs / ours:.0f}",

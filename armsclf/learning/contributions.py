@@ -43,7 +43,7 @@ def contributions(model: SourceModel, residuals: Floats) -> Floats:
         components = model.axes[:n_components]
         beyond = residuals - (components @ residuals.astype(np.float32)) @ components
         found += np.outer(by_remainder, residuals * beyond)
-    return np.asarray(found)
+    return model.coupled(found)
 
 
 def _path(machines: Machines, scores: Floats, remainder: float) -> tuple[Floats, Floats]:

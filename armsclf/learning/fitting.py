@@ -85,7 +85,8 @@ def build_model(
     search: Search, fits: dict[str, SourceFit], combination: Combination, readout: Readout
 ) -> Model:
     """Write the fits out in voxels, so that they can score new people."""
-    sources = {name: _source_model(search.sample.sources[name], fit) for name, fit in fits.items()}
+    coupling = None if combination.coupling is None else combination.coupling[0]
+    sources = {name: _source_model(search.sample.sources[name], fit, coupling) for name, fit in fits.items()}
     parts = {"intercept": combination.intercept[0], "scales": combination.scales[0], "readout": readout}
     return Model.model_validate({"sources": sources, **parts})
 
@@ -95,7 +96,7 @@ def compact(n_features: int) -> tuple[type[np.floating], type[np.floating]]:
     return (np.float32, np.float16) if n_features > _MANY_FEATURES else (np.float64, np.float32)
 
 
-def _source_model(source: Source, fit: SourceFit) -> SourceModel:
+def _source_model(source: Source, fit: SourceFit, coupling: Floats | None) -> SourceModel:
     regression, train, n_features, count = (
         fit.pca.regression,
         fit.pca.train,
@@ -122,4 +123,5 @@ def _source_model(source: Source, fit: SourceFit) -> SourceModel:
         linear=linear,
         machines=list(fit.predictor.machines),
         offset=fit.predictor.offset,
+        coupling=coupling,
     )

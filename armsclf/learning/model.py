@@ -40,6 +40,7 @@ class SourceModel(Record):
     linear: Array  # (outputs, features), or no rows
     machines: list[Machines]
     offset: Array  # (outputs,)
+    coupling: Array | None = None  # (outputs, outputs): mixes the values of several pairs of classes
     shift: Array | None = None  # (features,) what another scanner adds, if the model is corrected for one
 
     @model_validator(mode="after")
@@ -50,6 +51,7 @@ class SourceModel(Record):
             self.effects.shape == (self.coding.width, n_features) == (len(self.coded_mean), n_features),
             self.components.shape == (n_components, n_features),
             self.linear.shape in ((0, n_features), (n_outputs, n_features)),
+            self.coupling is None or self.coupling.shape == (n_outputs, n_outputs),
             self.shift is None or self.shift.shape == (n_features,),
             *(len(each.coefficients) == n_outputs for each in self.machines),
             *(len(each.score_scales) <= n_components for each in self.machines),
@@ -120,7 +122,12 @@ class SourceModel(Record):
         for person, row in enumerate(scores):
             for machines in self.machines:
                 values[person] += machines.values(row, remainders[person])
+            values[person] = self.coupled(values[person])
         return values.T
+
+    def coupled(self, of_pairs: Floats) -> Floats:
+        """From an array with a row for each output."""
+        return of_pairs if self.coupling is None else self.coupling @ of_pairs
 
 
 class Model(Record):

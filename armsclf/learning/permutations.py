@@ -25,7 +25,7 @@ class PermutationTest:
 
     def __init__(self, sample: Sample, settings: LearningSettings, splits: list[Folds]) -> None:
         self.sample, self.settings, self.splits = sample.portable(), settings, splits
-        self.hypotheses = sample.target.hypotheses(outputs_are_independent=settings.selection == "ensemble")
+        self.hypotheses = sample.target.hypotheses()
         codes, families = sample.target.codes, splits[0].families
         kinds = np.column_stack([splits[0].sites, *(source.present for source in sample.sources.values())])
         strata = np.unique(kinds, axis=0, return_inverse=True)[1]
@@ -41,7 +41,7 @@ class PermutationTest:
         """Permutations that share their kernels well and still finish in seconds."""
         if self.settings.controls is not None:
             return 10
-        problems = sum(each.target.n_outputs for each in self.hypotheses)
+        problems = len(self.hypotheses) * self.sample.target.n_outputs
         return int(np.clip(100_000 // (problems * len(self.sample)), 25, 500))
 
     def run(self, indices: Iterable[int]) -> Floats:
@@ -52,17 +52,14 @@ class PermutationTest:
 
     def statistics(self, hypotheses: Sequence[Hypothesis], codes: Sequence[Integers]) -> list[Floats]:
         """What each hypothesis's vectors of codes reach, with values averaged over the splits."""
-        asked = list(zip(hypotheses, codes, strict=True))
-        totals = [np.zeros((len(rows), each.target.n_outputs, len(self.sample))) for each, rows in asked]
+        everything = np.vstack(codes)
+        total = np.zeros((len(everything), self.sample.target.n_outputs, len(self.sample)))
         with one_thread():
             for folds in self.splits:
-                for total, (each, rows) in zip(totals, asked, strict=True):
-                    searches = Search.in_blocks(self.sample, self.settings, folds, each.target, rows)
-                    total += np.vstack([search.held_out(folds.holdouts) for search in searches])
-        return [
-            each.statistic(total / len(self.splits), rows)
-            for total, (each, rows) in zip(totals, asked, strict=True)
-        ]
+                searches = Search.in_blocks(self.sample, self.settings, folds, everything)
+                total += np.vstack([search.held_out(folds.holdouts) for search in searches])
+        means = np.split(total / len(self.splits), np.cumsum([len(rows) for rows in codes])[:-1])
+        return [each.statistic(own, rows) for each, own, rows in zip(hypotheses, means, codes, strict=True)]
 
 
 def outcome_likelihood(sample: Sample, squares: bool = True) -> LogLikelihood:

@@ -14,6 +14,7 @@ from pydantic import FiniteFloat
 
 from armsclf.arrays import Booleans, Floats
 from armsclf.errors import InputError, listing
+from armsclf.imaging.atlas import volume_columns
 from armsclf.stats.records import Record
 from armsclf.stats.standardising import mean_and_sd, standardise
 
@@ -29,12 +30,14 @@ Names = Sequence[Any] | NDArray[Any]
 def covariate_columns(covariates: "pd.DataFrame | None", sites: Names | None) -> Columns:
     """Numbers as float64 and all else as text, with the sites as one more column of text.
 
-    A missing number is coded as the training set's mean.
+    Only a volume may be missing, as it is for someone without a scan. It is coded as the training set's mean.
     """
     columns = {}
     for name, column in () if covariates is None else covariates.items():
         is_numeric = column.dtype.kind in "fiu"
-        unusable = column.isin([np.inf, -np.inf]) if is_numeric else column.isna()
+        unusable = column.isin([np.inf, -np.inf]) | (
+            column.isna() & (str(name).lower() not in volume_columns())
+        )
         if unusable.any():
             rows = listing(column.index[unusable])
             raise InputError(f"The covariate '{name}' is missing for {rows}. Fill it in, or leave them out.")

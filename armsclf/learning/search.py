@@ -3,7 +3,7 @@
 It serves a block of `codes`, of shape (vectors, people). No vector's results depend on the others.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
@@ -13,6 +13,7 @@ import numpy as np
 from armsclf.arrays import Booleans, Floats, Integers
 from armsclf.learning.blending import Blend, merit_weights, source_blends, standardised, winner_weights
 from armsclf.learning.candidates import Predictor
+from armsclf.learning.coupling import couple_pairs
 from armsclf.learning.folds import Folds, Holdout
 from armsclf.learning.learners import Learner, learner_for
 from armsclf.learning.moments import Moments
@@ -29,12 +30,22 @@ _FEWEST_TO_TRAIN_ON = 2
 
 @dataclass(frozen=True, eq=False)
 class Combination:
-    """What a holdout's inner folds decided. The model's value is the sum of the blends, plus `intercept`."""
+    """What a holdout's inner folds decided. The model's value is the sum of the blends, plus `intercept`.
+
+    With several pairs of classes, that sum is first multiplied by `coupling`.
+    """
 
     blends: dict[str, Blend]
     source_weights: dict[str, Floats]  # (vectors, outputs)
     intercept: Floats  # likewise
     scales: Floats  # likewise: values over these are comparable between models
+    coupling: Floats | None = None  # (vectors, outputs, outputs)
+
+    def total(self, parts: Iterable[Floats]) -> Floats:
+        """From each source's values, of shape (vectors, outputs, people)."""
+        values = np.asarray(sum(parts))
+        coupled = values if self.coupling is None else self.coupling @ values
+        return np.asarray(coupled + self.intercept[..., None])
 
 
 class SourceSearch:
@@ -124,7 +135,7 @@ class SourceSearch:
 class Search:
     """Each source gets its own model, and their held-out values are combined inside the training folds.
 
-    By default the search is for the sample's own target and outcomes, with the learner that suits it.
+    By default the search is for the sample's own outcomes, with the learner that suits its target.
     """
 
     def __init__(
@@ -132,11 +143,10 @@ class Search:
         sample: Sample,
         settings: LearningSettings,
         folds: Folds,
-        target: Target | None = None,
         codes: Integers | None = None,
         learner: Learner | None = None,
     ) -> None:
-        self.sample, self.target = sample, target or sample.target
+        self.sample, self.target = sample, sample.target
         self.codes = self.target.codes[None] if codes is None else codes
         self.reference = np.ones(len(sample), bool)
         if settings.controls is not None and isinstance(self.target, Classes):
@@ -156,11 +166,11 @@ class Search:
 
     @classmethod
     def in_blocks(
-        cls, sample: Sample, settings: LearningSettings, folds: Folds, target: Target, codes: Integers
+        cls, sample: Sample, settings: LearningSettings, folds: Folds, codes: Integers
     ) -> Iterator["Search"]:
         """Searches that fit in memory. Covariates fitted on controls give each vector its own components."""
-        search_for: Callable[[Integers], Search] = partial(cls, sample, settings, folds, target)
-        values_each = search_for(codes).n_candidates * target.n_outputs * len(sample)
+        search_for: Callable[[Integers], Search] = partial(cls, sample, settings, folds)
+        values_each = search_for(codes).n_candidates * sample.target.n_outputs * len(sample)
         size = max(1, _MOST_VALUES // values_each) if settings.controls is None else 1
         return (search_for(codes[start : start + size]) for start in range(0, len(codes), size))
 
@@ -193,12 +203,21 @@ class Search:
                     blends[name].then(share.factors[0], share.offset),
                     share.weights[0],
                 )
-        has_any = present.any(axis=0) if present.any() else np.ones(len(people), bool)
-        factor, intercept = self.target.units(lambda: blended().sum(axis=0)[..., has_any], codes[:, has_any])
-        scales = np.ones(intercept.shape)
+        scales = np.ones((len(codes), self.target.n_outputs))
         if len(sources) == 1 and all(each.stands_alone for each in sources.values()):
             # Training people's own values would not do: they sit on the margins whatever the candidate.
             scales = np.nan_to_num(Moments.of(blended(), self.target.responses(codes)).sd[0], posinf=1)
+            return Combination(blends, weights, np.zeros(scales.shape), scales)
+
+        has_any = present.any(axis=0) if present.any() else np.ones(len(people), bool)
+
+        def total() -> Floats:
+            return np.asarray(blended().sum(axis=0)[..., has_any])
+
+        if isinstance(self.target, Classes) and self.target.n_outputs > 1:
+            coupling, intercept = couple_pairs(total(), codes[:, has_any], self.target, len(holdout.inner))
+            return Combination(blends, weights, intercept, scales, coupling)
+        factor, intercept = self.target.units(total, codes[:, has_any])
         return Combination(
             {name: blend.then(factor) for name, blend in blends.items()}, weights, intercept, scales
         )
@@ -211,6 +230,6 @@ class Search:
         for holdout in (each for each in holdouts if each.inner_splits):
             chosen = self.combination(holdout, names)
             parts = (self.sources[name].values(holdout, blend) for name, blend in chosen.blends.items())
-            found = sum(parts) + chosen.intercept[..., None]
+            found = chosen.total(parts)
             values[..., holdout.test] = found / chosen.scales[..., None] if scaled else found
         return values

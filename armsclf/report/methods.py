@@ -184,6 +184,11 @@ def _classifier(metrics: ClassifierMetrics) -> Iterator[str]:
         "inverse size."
     )
     yield _winner(metrics) if settings.selection == "best" else f"{_members(metrics)} {_ENSEMBLE}"
+    if several and (settings.selection == "ensemble" or metrics.sources):
+        yield (
+            "The pairs’ values were made comparable, as log likelihood ratios, by a linear discriminant "
+            "analysis of their held-out values in the inner folds."
+        )
     if several and settings.rule == "largest":
         yield "The pair with the largest absolute decision value decided the class."
     elif several:

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy.stats import multivariate_normal
 from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
@@ -138,9 +139,26 @@ def plain_ensemble(sample, settings, folds, people, candidates):
         m, n = first.shape[1], second.shape[1]
         sd = np.sqrt((m * first.var(axis=1) + n * second.var(axis=1)) / (m + n))
         t = (second.mean(axis=1) - first.mean(axis=1)) / sd * np.sqrt(m * n / (m + n))
-        z = (final[..., output].T - (first.mean(axis=1) + second.mean(axis=1)) / 2) / sd
+        z = (
+            np.hstack([final, held_out])[..., output].T - (first.mean(axis=1) + second.mean(axis=1)) / 2
+        ) / sd
         columns.append(np.average(z, axis=1, weights=priors * np.exp(t / 2)))
-    return np.column_stack(columns)
+    found, inner = np.split(np.column_stack(columns), 2)
+    return (
+        found
+        if len(columns) == 1
+        else plain_coupling(found, inner[people], labels[people], sample.target.pairs)
+    )
+
+
+def plain_coupling(values, held_out, labels, pairs):
+    """Each pair's log likelihood ratio, with one Gaussian for each class."""
+    means = pd.DataFrame(held_out).groupby(labels).mean().to_numpy()
+    covariance = np.cov((held_out - means[labels]).T, ddof=0) + (0.1 + len(pairs) / len(labels)) * np.eye(
+        len(pairs)
+    )
+    densities = [multivariate_normal(mean, covariance).logpdf(values) for mean in means]
+    return np.column_stack([densities[second] - densities[first] for first, second in pairs])
 
 
 def with_target(sample, kind, effect=1.0, seed=0):

@@ -4,7 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn import datasets
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from armsclf.learning import Classes, MapSource, Sample, TableSource, cross_validate
 from armsclf.learning.cross_validation import Extras
@@ -274,3 +279,15 @@ def test_one_winner_tries_every_count_of_components_up_to_fifty_and_a_dozen_beyo
     assert plan_grids(best(), 3)[0].components == (1, 2, 3)
     counts = plan_grids(best(), 177)[0].components
     assert (counts[0], counts[-1], len(counts)) == (1, 177, 12)
+
+
+@pytest.mark.parametrize("name", ["in a row", "iris", "wine"])
+def test_the_largest_value_decides_among_three_classes_as_well_as_scikit_learn(name):
+    labels, rng = np.arange(240) % 3, np.random.default_rng(0)
+    rows = rng.normal(size=(240, 10)) + labels[:, None]
+    if name != "in a row":
+        rows, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
+    cv = cross_validate(Sample({"x": TableSource(rows)}, Classes(labels, "ABC")), LearningSettings(repeats=2))
+    peer = cross_val_score(make_pipeline(StandardScaler(), SVC()), rows, labels, scoring="balanced_accuracy")
+    assert cv.statistics[0] > peer.mean() - 0.04
+    assert (np.argmax(list(cv.columns.values()), axis=0) == labels).mean() > peer.mean() - 0.04

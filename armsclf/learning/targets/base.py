@@ -71,9 +71,9 @@ class Target(ABC):
     def estimate(self, values: Floats, inflation: float = 1) -> Estimate:
         """The `measure` with its interval."""
 
-    def hypotheses(self, outputs_are_independent: bool) -> list["Hypothesis"]:
+    def hypotheses(self) -> list["Hypothesis"]:
         """What the permutations test. The first is that the features say nothing of the target."""
-        return [Hypothesis(np.ones(len(self.codes), bool), self, self.score)]
+        return [Hypothesis(np.ones(len(self.codes), bool), self.score)]
 
     @abstractmethod
     def log_likelihood(self, covariates: Floats) -> LogLikelihood:
@@ -86,8 +86,7 @@ class Target(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
-    """The outcomes of the `movers` are permuted, and `statistic` scores the search's values for `target`."""
+    """The outcomes of the `movers` are permuted, and `statistic` scores the search's values."""
 
     movers: Booleans
-    target: Target
     statistic: Callable[[Floats, Integers], Floats]

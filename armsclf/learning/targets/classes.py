@@ -1,5 +1,6 @@
 """Classes as a target: their pairs, the rule that names one class, and balanced accuracy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import combinations
@@ -63,15 +64,11 @@ def probability_column(name: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Classes(Target):
-    """`codes` index `names`. A learner gives a decision value for each pair, and `rule` decides by them.
-
-    With `only`, that pair alone is learnt and scored.
-    """
+    """`codes` index `names`. A learner gives a decision value for each pair, and `rule` decides by them."""
 
     codes: Integers
     names: tuple[str, ...]
     rule: Rule = "largest"
-    only: tuple[int, int] | None = None
     measure = "balanced_accuracy"
 
     def __post_init__(self) -> None:
@@ -82,7 +79,7 @@ class Classes(Target):
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
-        return [self.only] if self.only else class_pairs(len(self.names))
+        return class_pairs(len(self.names))
 
     @property
     def n_outputs(self) -> int:
@@ -92,8 +89,6 @@ class Classes(Target):
         return replace(self, codes=self.codes[people])
 
     def decide(self, values: Floats) -> Integers:
-        if self.only:
-            return np.where(values[..., 0, :] > 0, self.only[1], self.only[0])
         return decide(values, len(self.names), self.rule)
 
     def responses(self, codes: Integers) -> Floats:
@@ -107,13 +102,7 @@ class Classes(Target):
         return moments.midpoint, moments.residual_sd
 
     def score(self, values: Floats, codes: Integers) -> Floats:
-        """Over the classes that have people."""
-        members = codes[:, :, None] == np.array(self.only or range(len(self.names)))
-        sizes = members.sum(axis=1)
-        right = (self.decide(values) == codes).astype(np.float32)
-        hits = (right[..., None, :] @ members.astype(np.float32))[..., 0, :]  # whole numbers, so exact
-        recalls = hits / np.maximum(sizes, 1)
-        return np.asarray(recalls.sum(axis=-1) / np.maximum((sizes > 0).sum(axis=-1), 1))
+        return _balanced_accuracy(self.decide(values), codes, range(len(self.names)))
 
     def influence(self, values: Floats) -> Floats:
         right, sizes = self.decide(values) == self.codes, np.bincount(self.codes)
@@ -128,19 +117,13 @@ class Classes(Target):
         classes = (self.codes == code for code in range(len(self.names)))
         return mean_of_shares([share(int(right[own].sum()), int(own.sum())) for own in classes])
 
-    def hypotheses(self, outputs_are_independent: bool) -> list[Hypothesis]:
+    def hypotheses(self) -> list[Hypothesis]:
         """A pair is tested by moving its own labels alone, since the other classes may truly differ."""
-        hypotheses = super().hypotheses(outputs_are_independent)
-        for output, pair in enumerate(self.pairs if len(self.pairs) > 1 else ()):
-            alone = replace(self, only=pair)
-            searched, index = (alone, 0) if outputs_are_independent else (self, output)
-            hypotheses.append(
-                Hypothesis(np.isin(self.codes, pair), searched, partial(alone._score_output, index))
-            )
-        return hypotheses
-
-    def _score_output(self, output: int, values: Floats, codes: Integers) -> Floats:
-        return self.score(values[..., output : output + 1, :], codes)
+        of_pairs = [
+            Hypothesis(np.isin(self.codes, pair), partial(_pair_score, output, pair))
+            for output, pair in enumerate(self.pairs if len(self.pairs) > 1 else ())
+        ]
+        return [*super().hypotheses(), *of_pairs]
 
     def log_likelihood(self, covariates: Floats) -> LogLikelihood:
         """By ridge logistic regression."""
@@ -169,6 +152,20 @@ class Classes(Target):
             least if gradient(least) >= 0 else most if gradient(most) <= 0 else brentq(gradient, least, most)
         )
         return ClassReadout(classes=list(self.names), rule=self.rule, slope=slope, shares=shares.tolist())
+
+
+def _pair_score(output: int, pair: tuple[int, int], values: Floats, codes: Integers) -> Floats:
+    return _balanced_accuracy(np.where(values[..., output, :] > 0, pair[1], pair[0]), codes, pair)
+
+
+def _balanced_accuracy(predicted: Integers, codes: Integers, classes: Sequence[int]) -> Floats:
+    """Over those of the classes that have people."""
+    members = codes[:, :, None] == np.array(classes)
+    sizes = members.sum(axis=1)
+    right = (predicted == codes).astype(np.float32)
+    hits = (right[..., None, :] @ members.astype(np.float32))[..., 0, :]  # whole numbers, so exact
+    recalls = hits / np.maximum(sizes, 1)
+    return np.asarray(recalls.sum(axis=-1) / np.maximum((sizes > 0).sum(axis=-1), 1))
 
 
 def class_pairs(n_classes: int) -> list[tuple[int, int]]:
