@@ -165,7 +165,7 @@ class Draft:
             if len(group) > 1:
                 self.problems.add(
                     f"{listing(one.participant_id for one in group)} have the same image, {group[0].image}, "
-                    "which would leak across folds. Mend the manifest, or keep one of them with --exclude."
+                    "which would leak across folds. Correct the manifest, or keep one of them with --exclude."
                 )
 
     def samples(self, trained: Iterable[str]) -> tuple[Roster, Roster]:

@@ -228,7 +228,7 @@ def _missing_files(participants: Sequence[Participant]) -> Iterator[str]:
     if absent:
         yield (
             f"These files do not exist: {listing(absent, most=5)}. Paths are relative to the manifest. "
-            "Mend each path, or empty its cell."
+            "Correct each path, or empty its cell."
         )
 
 

@@ -165,7 +165,7 @@ def _find_site(draft: Draft, settings: SelectionSettings, covariates: Sequence[s
 
 
 def _unheeded(site: Site) -> str:
-    return f"With --site none, {site.place} is not allowed for. If it follows the target, so may the result."
+    return f"With --site none, {site.place} is not allowed for, and may confound the result."
 
 
 def _assign_roles(draft: Draft, settings: SelectionSettings, wished: Sequence[str]) -> dict[str, str]:

@@ -53,7 +53,7 @@ def measure_signals(t1: Volume, priors: Priors) -> TissueSignals:
 def _require_t1_order(csf: float, grey: float, white: float) -> None:
     if not (csf < 0.97 * grey and grey < 0.97 * white):
         raise ScanError(
-            "The scan is not T1-weighted, or no brain was found in it: where the template has fluid, grey "
+            "The scan is not T1-weighted, or no brain was found in it: where the template has CSF, grey "
             f"and white matter, its signals are {csf:.2f}, {grey:.2f} and {white:.2f}, which should rise."
         )
 

@@ -59,7 +59,7 @@ def headline(summary: PredictionSummary, person: PersonContent) -> Statement:
     else:
         topic, text = f"Classified as {result['predicted']}", "A predicted class is not a diagnosis."
     if result["flags"]:
-        return Statement(topic, f"Flagged, so do not take it at its word: {result['flags']}.", caution=True)
+        return Statement(topic, f"Flagged, so it may be unreliable: {result['flags']}.", caution=True)
     return Statement(topic, text)
 
 
@@ -74,7 +74,7 @@ def tiles(summary: PredictionSummary, person: PersonContent) -> Iterator[tuple[s
         if is_known(result.get("event")) and is_known(result.get("time")):
             yield "Event at" if result["event"] else "No event until", f"{result['time']:g}"
     elif summary.task == "regression":
-        for column, label in {"predicted": "Predicted", "true": "True", GAP_COLUMN: "Corrected gap"}.items():
+        for column, label in {"predicted": "Predicted", "true": "True", GAP_COLUMN: "Brain-age gap"}.items():
             if is_known(result.get(column)):
                 yield label, amount(result[column])
     elif is_known(result.get("true")):

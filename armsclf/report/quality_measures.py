@@ -28,7 +28,7 @@ MEASURES = (
     Measure("smoothness_mm", "Smoothness, mm", 1, "The FWHM of the map as stored."),
     Measure("empty_cells", "Share of empty cells", 2, "Of a person’s features."),
     Measure("equal_cells", "Share of equal cells", 2, "Those that hold the row’s commonest value."),
-    Measure("far_cells", "Share of cells far out", 2, "Those far outside the other people’s values."),
+    Measure("far_cells", "Share of outliers", 2, "Values far outside the other participants’."),
 )
 
 

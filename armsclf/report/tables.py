@@ -180,7 +180,7 @@ def people_table(
         figures = {
             "true": ("True", amount),
             "predicted": ("Predicted", amount),
-            "age_gap": ("Corrected gap", amount),
+            "age_gap": ("Brain-age gap", amount),
             "event": ("Event", partial(number, digits=0)),
             "time": ("Time", amount),
             "risk_score": ("Risk score", number),

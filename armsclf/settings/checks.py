@@ -13,7 +13,7 @@ CHECKS: dict[str, str] = {
     "codes": "Values that look like codes for missing data are used as they are.",
     "head-size": "Head sizes that look impossible are used as they are.",
     "quality": "Scans, maps and rows that fail quality control are used.",
-    "repeated-people": "One person may stand under several IDs, which makes every figure too good.",
+    "repeated-people": "A participant may have several IDs. That is leakage, and inflates every result.",
     "standard-space": "Scans that are already in a template's space are used.",
 }
 

@@ -125,7 +125,7 @@ class Plan:
             reasons = listing((f"{who} {why.rstrip('.')}" for who, why in failed.items()), most=3)
             problems.add(
                 f"This is after leaving out {len(failed)} people: {reasons}. "
-                "Mend their data, or overrule quality control with --include."
+                "Correct their data, or overrule quality control with --include."
             )
         problems.raise_if_any()
 

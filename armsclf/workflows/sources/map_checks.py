@@ -67,7 +67,7 @@ def refuse_copies(facts: Mapping[str, MapFacts]) -> None:
         raise InputError(
             *(
                 f"{listing(group)} have the same image, which would leak across folds. "
-                "Mend the data, or leave all but one of them out with --exclude."
+                "Correct the data, or leave all but one of them out with --exclude."
                 for group in groups
             )
         )
