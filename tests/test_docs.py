@@ -44,6 +44,12 @@ def test_links_to_sections_lead_to_headings():
     assert broken == []
 
 
+def test_the_index_lists_every_page():
+    docs = ROOT / "docs"
+    listed = set(re.findall(r"\]\(([^)#]+)", (docs / "README.md").read_text("utf-8")))
+    assert {page.relative_to(docs).as_posix() for page in docs.rglob("*.md")} - listed == {"README.md"}
+
+
 def test_the_changelog_starts_with_this_version():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
     assert re.findall(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)[0] == version
