@@ -1,6 +1,6 @@
 """Whole runs on simulated tables of every shape, with no permutations and one split.
 
-    python benchmarks/table_shapes.py [PEOPLExCOLUMNS ...]
+    python benchmarks/table_shapes.py [PEOPLExCOLUMNS[xCLASSES] ...]
 
 Each is a fresh process, so its figures include starting Python. The DataFrame is read from a pickle.
 """
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from measuring import HEADER, measure, measure_command
 
-SHAPES = ("70x200", "1000x20", "5000x20", "60x100000")
+SHAPES = ("70x200", "1000x20", "5000x20", "60x100000", "120x200x20")
 QUICK = {"features": "f*", "permutations": 0, "repeats": 1}
 TARGETS = {
     "classes": {},
@@ -22,12 +22,12 @@ TARGETS = {
 }
 
 
-def simulated_table(n, width):
-    rng, second = np.random.default_rng(n), np.arange(n) % 2
-    features = rng.normal(size=(n, width)) + 0.5 * second[:, None] * (np.arange(width) < 5)
+def simulated_table(n, width, n_classes):
+    rng, classes = np.random.default_rng(n), np.arange(n) % n_classes
+    features = rng.normal(size=(n, width)) + 0.5 * (classes[:, None] % 2) * (np.arange(width) < 5)
     people = {
         "participant_id": [f"p{number:05}" for number in range(n)],
-        "group": np.where(second, "patient", "control"),
+        "group": [f"class-{code}" for code in classes],
         "age": rng.uniform(18, 35, n).round(1),
         "sex": rng.choice(["F", "M"], n),
         "score": features[:, 0] + rng.normal(size=n),
@@ -37,8 +37,10 @@ def simulated_table(n, width):
     return pd.DataFrame(people).join(pd.DataFrame(features.round(4)).add_prefix("f"))
 
 
-def time_shape(n, width, folder):
-    table, shape = simulated_table(n, width), f"{n:,} × {width:,}"
+def time_shape(folder, n, width, n_classes=2):
+    table, shape = simulated_table(n, width, n_classes), f"{n:,} × {width:,}"
+    if n_classes > 2:
+        shape += f", {n_classes} groups"
     table.to_csv(folder / "table.tsv", sep="\t", index=False)
     table.to_pickle(folder / "table.pickle")
     # Only a tall table costs each kind of target differently.
@@ -55,4 +57,4 @@ if __name__ == "__main__":
     print(HEADER)
     for shape in sys.argv[1:] or SHAPES:
         with tempfile.TemporaryDirectory() as folder:
-            time_shape(*map(int, shape.split("x")), Path(folder))
+            time_shape(Path(folder), *map(int, shape.split("x")))
