@@ -60,7 +60,7 @@ def test_a_scan_gets_its_bids_files_and_a_sidecar_that_tells_its_origin(tmp_path
     process([one], out)
     space = imaging.load_template(SETTINGS).name
     endings = [
-        *("desc-brain_mask.nii.gz", "dseg.nii.gz", "label-GM_probseg.nii.gz"),
+        *("desc-brain_mask.nii.gz", "dseg.nii.gz", "seg-CerebrA_dseg.nii.gz", "label-GM_probseg.nii.gz"),
         *(f"space-{space}_label-GM_ravens.nii.gz", f"space-{space}_label-GM_ravens.json"),
         *(f"from-T1w_to-{space}_mode-image_xfm.nii.gz", "desc-quality_T1w.jpg", "provenance.json"),
     ]
