@@ -45,7 +45,7 @@ LIMITS = (
         1.85,
         2.0,
         "Slices seem to be missing or out of order: two neighbours differ {:.1f} times as much as those "
-        "around them. Convert the scan again.",
+        "around them. Convert the scan again, and look for wrap-around.",
     ),
     Limit(
         "affine_fit",
