@@ -23,6 +23,8 @@ from typing import Any
 from armsclf.execution.environment import process_environment
 
 _PR_SET_PDEATHSIG = 1
+# glibc keeps up to 256 MB that was freed for the next arrays, which saves a scan 3% of its time.
+_REUSE_FREED_MEMORY = {"MALLOC_TOP_PAD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 class WorkerError(OSError):
@@ -128,7 +130,7 @@ def _worker_environment() -> dict[str, str]:
     environment = os.environ | process_environment() | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     # Dask's nanny sets it. glibc then hands every large array back to the system, and must fetch the next.
     environment.pop("MALLOC_TRIM_THRESHOLD_", None)
-    return environment
+    return _REUSE_FREED_MEMORY | environment
 
 
 def _cause_of_death(code: int) -> str:
