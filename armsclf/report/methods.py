@@ -267,7 +267,7 @@ def _validation(metrics: AnalysisMetrics) -> Iterator[str]:
         "leave-one-site-out": f"leave-one-site-out cross-validation over {len(metrics.folds)} sites",
     }[settings.validation]
     yield (
-        f"Performance was estimated by {design} (seed {settings.seed}), with folds dealt without regard to "
+        f"Performance was estimated by {design} (seed {settings.seed}), with folds drawn without regard to "
         "the outcome."
     )
     if settings.family:
