@@ -253,9 +253,8 @@ def _sources(metrics: AnalysisMetrics) -> Iterator[str]:
     )
     if any(source.n < metrics.n for source in metrics.sources.values()):
         yield (
-            "Whoever lacked a source was scored from the others, with no term for lacking it. What a "
-            "source "
-            "adds was measured in the people who had another."
+            "Participants who lacked a source were scored from the others, and missingness was not used as "
+            "a predictor. What a source adds was measured in those who had another."
         )
 
 
