@@ -6,6 +6,7 @@ tasks    trained on 70 people and tested on the rest, beside a ridge classifier 
 seeds    the SD of the cross-validated balanced accuracy over seeds, with 70 people
 age      age from ixi70's maps, beside RidgeCV on the same folds
 sources  what a second simulated source adds or costs
+size     ways to allow for head size, with losses planted in ixi70's maps
 
 OUT70 and OUT20 hold the maps of ixi70 and ixi20. The tables are found through ARMSCLF_TEST_DATA.
 """
@@ -163,8 +164,39 @@ def sources(data, derivatives, draws):
         )
 
 
+def size(data, derivatives, draws):
+    people = pd.read_csv(data / "ixi70" / "participants.tsv", sep="\t")
+    volumes = pd.read_csv(Path(derivatives[0], "volumes.tsv"), sep="\t", index_col=0)
+    people["tiv_ml"] = volumes.loc[people.participant_id, "tiv_ml"].to_numpy()
+    maps, places = read_maps(derivatives[0], people)
+    temporal = maps * (np.linalg.norm(places - (-45, -15, -10), axis=1) < 30)
+    both = np.vstack([maps, temporal])[:, maps.max(axis=0) > 0].astype(float)
+    # Coordinates that keep the distances, and last each map's sum.
+    whole, part = np.split(np.column_stack([np.linalg.cholesky(both @ both.T), both.sum(axis=1)]), 2)
+    unusual = people.tiv_ml - people.groupby("sex").tiv_ml.transform("mean")
+    ways = {"age, sex": ["age", "sex"], "and TIV": ["age", "sex", "tiv_ml"], "global scaling": ["age", "sex"]}
+    cases = {"5% loss everywhere": 0.05 * whole, "10% temporal loss": 0.1 * part, "smaller heads": 0 * whole}
+    for case, loss in cases.items():
+        found = {way: [] for way in ways}
+        for seed in range(draws):
+            liability = np.random.default_rng(seed).normal(size=len(people))
+            if case == "smaller heads":
+                liability -= (unusual / unusual.std()).to_numpy()
+            ill = liability > np.median(liability)
+            rows = whole - ill[:, None] * loss
+            for way, covariates in ways.items():
+                source = MapSource(rows[:, :-1] / (rows[:, -1:] if way == "global scaling" else 1))
+                sample = Sample({"x": source}, Classes(ill, "AB"), people[covariates])
+                found[way].append(
+                    cross_validate(sample, LearningSettings(seed=seed, repeats=3), BARE).statistics[0]
+                )
+        print(
+            f"{case:20}", *(f"{way} {np.mean(each):.1%}" for way, each in found.items()), sep="  ", flush=True
+        )
+
+
 def main():
-    parts = {part.__name__: part for part in (tasks, seeds, age, sources)}
+    parts = {part.__name__: part for part in (tasks, seeds, age, sources, size)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
