@@ -98,12 +98,31 @@ class CrossValidation:
     @cached_property
     def final(self) -> Combination:
         """That of the model trained on everyone."""
-        inner = {
+        with one_thread():
+            return self.search.combine(final_holdout(self.folds), self._inner_values)
+
+    @property
+    def _inner_values(self) -> dict[str, Floats]:
+        return {
             name: np.concatenate([split.inner[name] for split in self.splits], axis=3)
             for name in self.sample.sources
         }
-        with one_thread():
-            return self.search.combine(final_holdout(self.folds), inner)
+
+    @property
+    def class_values(self) -> Floats:
+        """Each class's mean scaled value in held-out people, of shape (classes, outputs).
+
+        Every fold couples the pairs in its own way, so coupled values are those of the final model's.
+        """
+        codes, values = self.sample.target.codes, self.scaled_values
+        if self.final.coupling is not None:
+            people, sources = final_holdout(self.folds).inner_people, self.sample.sources
+            parts = (
+                self.final.blends[name](inner) * sources[name].present[people]
+                for name, inner in self._inner_values.items()
+            )
+            codes, values = codes[people], self.final.total(parts)[0]
+        return np.array([values[:, codes == code].mean(axis=1) for code in np.unique(codes)])
 
     @property
     def readout(self) -> Readout:

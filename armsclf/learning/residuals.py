@@ -14,7 +14,6 @@ from pydantic import FiniteFloat
 
 from armsclf.arrays import Booleans, Floats
 from armsclf.errors import InputError, listing
-from armsclf.imaging.atlas import volume_columns
 from armsclf.stats.records import Record
 from armsclf.stats.standardising import mean_and_sd, standardise
 
@@ -35,9 +34,8 @@ def covariate_columns(covariates: "pd.DataFrame | None", sites: Names | None) ->
     columns = {}
     for name, column in () if covariates is None else covariates.items():
         is_numeric = column.dtype.kind in "fiu"
-        unusable = column.isin([np.inf, -np.inf]) | (
-            column.isna() & (str(name).lower() not in volume_columns())
-        )
+        is_volume = str(name).lower().endswith("_ml")
+        unusable = column.isin([np.inf, -np.inf]) | (column.isna() & (not is_volume))
         if unusable.any():
             rows = listing(column.index[unusable])
             raise InputError(f"The covariate '{name}' is missing for {rows}. Fill it in, or leave them out.")

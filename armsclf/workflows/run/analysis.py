@@ -109,15 +109,12 @@ def _saved_model(inputs: Inputs, cv: CrossValidation, simulated: bool) -> SavedM
         )
         for name, each in inputs.sources.items()
     }
-    class_values = [
-        cv.scaled_values[:, target.codes == code].mean(axis=1) for code in range(len(selection.classes))
-    ]
     return SavedModel(
         model_id=model_id(model),
         origin=origin,
         model=model,
         sources=sources,
-        class_values=np.reshape(class_values, (-1, target.n_outputs)),
+        class_values=cv.class_values if selection.classes else np.empty((0, target.n_outputs)),
         cross_validation=CrossValidated.of(cv),
         groups=training_groups(cv),
         template=np.frombuffer(template.read_bytes() if template else b"", np.uint8),
