@@ -10,7 +10,7 @@ from armsclf.report import findings
 from armsclf.report.chance_figures import learning_curve_figure, permutation_figure
 from armsclf.report.content import AnalysisContent, drawn
 from armsclf.report.measures import wording
-from armsclf.report.methods import analysis_methods
+from armsclf.report.methods.paragraphs import analysis_methods
 from armsclf.report.page import render_page
 from armsclf.report.pattern_figures import FEATURES_SHOWN, slices_figure, voxelwise_figure, weights_figure
 from armsclf.report.performance_figures import components_figure, decision_figure

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from armsclf.report import prediction_findings
 from armsclf.report.content import PredictionContent, texts
-from armsclf.report.methods import prediction_methods
+from armsclf.report.methods.paragraphs import prediction_methods
 from armsclf.report.page import render_page
 from armsclf.report.performance_figures import decision_figure
 from armsclf.report.style import chosen_figure, publish

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from armsclf.report import analysis_summary, findings, prediction_findings, prediction_summary
-from armsclf.report.methods import analysis_methods
+from armsclf.report.methods.paragraphs import analysis_methods
 from armsclf.store.prediction_metrics import validation_metrics
 from tests.report.contents import CLASSES, HOSTILE, analysis, performance, prediction
 
