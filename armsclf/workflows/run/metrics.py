@@ -8,6 +8,7 @@ import numpy as np
 
 from armsclf.arrays import Floats
 from armsclf.cohort.tables.quantities import HEAD_SIZE, quantity_of
+from armsclf.cohort.volumes import HEAD_SIZE_COLUMN
 from armsclf.errors import listing
 from armsclf.imaging import load_template
 from armsclf.imaging.atlas import ATLAS_NAME
@@ -178,9 +179,12 @@ def _notes(inputs: Inputs, cv: CrossValidation) -> Iterator[str]:
     kinds = {source.kind for source in settings.sources}
     follows_size = "regions" in kinds or ("maps" in kinds and settings.scaling == "none")
     if follows_size and all(quantity_of(name) is not HEAD_SIZE for name in people.covariates):
+        volumes = inputs.plan.cohort.volumes
+        is_measured = volumes is not None and not volumes.are_sums and not volumes.without_skull
+        column = HEAD_SIZE_COLUMN if is_measured else "a column of intracranial volumes (TIV)"
         yield (
             "No covariate allows for head size, so a difference in head size can drive the result. "
-            "Add a column of intracranial volumes (TIV) to --covariates, or use --scaling global."
+            f"Add {column} to --covariates, or use --scaling global."
         )
     for source in inputs.sources.values():
         yield from source.notes
