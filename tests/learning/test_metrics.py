@@ -146,3 +146,11 @@ def test_recognising_the_site_is_no_better_than_guessing():
     found = figures_of(target, values, values, {}, strata=sites)
     assert found.score.value == pytest.approx(0.8) == found.guessing
     assert found.pairs[0].auc.low < 0.5 < found.pairs[0].auc.high
+
+
+def test_the_gain_over_a_baseline_below_chance_is_that_over_guessing():
+    target = Classes(np.arange(40) % 2, "AB")
+    right = 2.0 * target.codes[None] - 1
+    found = baseline(target, np.where(np.arange(40) < 24, right, -right), -right, 1)
+    assert found.score.value == 0
+    assert found.gain.value == pytest.approx(0.1) and not found.is_shown

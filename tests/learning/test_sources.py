@@ -11,7 +11,7 @@ from armsclf.learning import Classes, Numbers, PermutationTest, Sample, TableSou
 from armsclf.learning import sources as module
 from armsclf.learning.cross_validation import Extras
 from armsclf.learning.folds import deal_splits
-from armsclf.learning.performance.base import paired_gain
+from armsclf.learning.performance.base import gain_over
 from armsclf.learning.rivals import alone, source_rivals, without
 from armsclf.settings.learning import LearningSettings
 
@@ -70,7 +70,7 @@ def test_lacking_a_source_predicts_nothing_although_only_patients_lack_it():
 def test_a_source_is_not_credited_with_the_people_who_have_no_other():
     rng, present = np.random.default_rng(4), (LABELS == 0) | (np.arange(120) < 50)
     results = [validated(a=block(rng, 0), b=block(rng, 0, present)) for _ in range(8)]
-    gains = [paired_gain(cv.sample.target, cv.values, cv.rivals[without("a")], 2).gain for cv in results]
+    gains = [gain_over(cv.rivals[without("a")], cv.sample.target, cv.values, 2).gain for cv in results]
     assert np.mean([gain.value for gain in gains]) == pytest.approx(0, abs=0.05)
 
 

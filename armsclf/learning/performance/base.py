@@ -9,6 +9,7 @@ from pydantic import SerializerFunctionWrapHandler, model_serializer, model_vali
 from armsclf.arrays import Floats, Integers
 from armsclf.learning.folds import Folds
 from armsclf.learning.targets import Measure, Target
+from armsclf.learning.targets.numbers import Numbers
 from armsclf.stats.estimates import Estimate, family_inflation, normal_estimate, normal_p_value
 from armsclf.stats.records import Number, Record
 
@@ -113,11 +114,7 @@ class SourceResult(Gain, Measured):
 
 
 def paired_gain(target: Target, values: Floats, other: Floats, inflation: float) -> Gain:
-    """A z-test of the difference in the measure, with the variance of each person's part in it.
-
-    Whoever the other model cannot score has NaN there, and does not count.
-    """
-    target, values, other = _scored_by(other, target, values)
+    """A z-test of the difference in the measure, with the variance of each person's part in it."""
     if np.isnan(target.estimate(other).value):
         return Gain(gain=Estimate(), gain_p_value=np.nan)
     own, rival = target.score(np.array([values, other]), np.array([target.codes] * 2))
@@ -132,12 +129,22 @@ def paired_gain(target: Target, values: Floats, other: Floats, inflation: float)
     )
 
 
+def gain_over(rival: Floats, target: Target, values: Floats, inflation: float) -> Gain:
+    """Or over guessing, if that is better. In matched groups a rival can score far below chance."""
+    target, values, rival = _scored_by(rival, target, values)
+    if len(target.codes):
+        guess = np.full(rival.shape, target.true.mean() if isinstance(target, Numbers) else 0.0)
+        rival = max(rival, guess, key=lambda each: target.score(each[None], target.codes[None])[0])
+    return paired_gain(target, values, rival, inflation)
+
+
 def baseline(target: Target, values: Floats, rival: Floats, inflation: float) -> Baseline:
-    gain = paired_gain(target, values, rival, inflation)
+    gain = gain_over(rival, target, values, inflation)
     target, _, rival = _scored_by(rival, target, values)
     return Baseline(measure=target.measure, score=target.estimate(rival, inflation), **dict(gain))
 
 
 def _scored_by(rival: Floats, target: Target, values: Floats) -> tuple[Target, Floats, Floats]:
+    """Whoever the rival cannot score has NaN there, and does not count."""
     people = np.asarray(~np.isnan(rival).any(axis=0))
     return target.take(people), values[:, people], rival[:, people]

@@ -14,7 +14,7 @@ from armsclf.imaging import load_template
 from armsclf.imaging.atlas import ATLAS_NAME
 from armsclf.learning.cross_validation import CrossValidation
 from armsclf.learning.patterns import CLUSTER_THRESHOLD, PATTERN_FWHM_MM
-from armsclf.learning.performance.base import SourceResult, baseline, inflation_of, paired_gain
+from armsclf.learning.performance.base import SourceResult, baseline, gain_over, inflation_of
 from armsclf.learning.performance.classes import ClassesPerformance
 from armsclf.learning.performance.figures import figures_of
 from armsclf.learning.rivals import alone, without
@@ -146,7 +146,7 @@ def _sources(cv: CrossValidation, inflation: float) -> dict[str, SourceResult]:
             score=target.take(source.present).estimate(rivals[alone(name)][:, source.present], inflation),
             n=source.present.sum(),
             weight=cv.final.source_weights[name].mean(),
-            **dict(paired_gain(target, cv.values, rivals[without(name)], inflation)),
+            **dict(gain_over(rivals[without(name)], target, cv.values, inflation)),
         )
         for name, source in cv.sample.sources.items()
         if len(cv.sample.sources) > 1
