@@ -21,6 +21,10 @@ _NOT_IN_BIDS = [
     "/risk",
     "/risk-applied",
     "/validation",
+    "/volumes.json",
+    "/metrics.json",
+    "/model.armsclf",
+    "/people",
     "/sub-*[^a-zA-Z0-9]*",  # IDs that BIDS does not allow, such as sub-HC_01
     "/sub-*/ses-*[^a-zA-Z0-9]*",
     "/figures",

@@ -175,8 +175,8 @@ def test_one_job_means_one_computing_thread_and_nothing_is_written_at_home(bids,
 
     wait_until(count_threads)
     command.finish(0)
-    assert (2, 1) in counts  # The command's second thread only waits for the worker.
-    assert counts <= {(1,), (2,), (1, 1), (2, 1)}
+    assert (3, 1) in counts  # The command's other two threads only wait for the worker, and show progress.
+    assert counts <= {(1,), (2,), (3,), (1, 1), (2, 1), (3, 1)}
     assert not any(home.iterdir())
 
 
