@@ -1,6 +1,6 @@
 """The volumes that armsclf measures in images, as further columns of a cohort."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -43,14 +43,16 @@ def with_volumes(
 
 def asks_for_volumes(people: People, settings: SelectionSettings, volumes: Sequence[str]) -> bool:
     """Whether the settings name one of `volumes`, by a name or pattern that the people's tables lack."""
-
-    def matches(pattern: str, names: Sequence[str]) -> bool:
-        return any(fnmatchcase(name.lower(), pattern.lower()) for name in names)
-
     return any(
-        matches(pattern, volumes) and people.find(pattern) is None and not matches(pattern, people.columns)
+        matches_any(pattern, volumes)
+        and people.find(pattern) is None
+        and not matches_any(pattern, people.columns)
         for pattern in _named(settings)
     )
+
+
+def matches_any(pattern: str, names: Iterable[str]) -> bool:
+    return any(fnmatchcase(name.lower(), pattern.lower()) for name in names)
 
 
 def _named(settings: SelectionSettings) -> Iterator[str]:

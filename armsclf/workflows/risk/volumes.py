@@ -1,11 +1,10 @@
 """The scans' volumes as predictors."""
 
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from armsclf.cohort import People, read_people
-from armsclf.cohort.volumes import VOLUMES_NAME
+from armsclf.cohort.volumes import VOLUMES_NAME, matches_any
 from armsclf.settings.risk import RiskApplySettings, RiskFitSettings
 from armsclf.store.files import read_tsv
 
@@ -19,8 +18,8 @@ def with_volumes(
     lacking = [name for name in read_tsv(path).columns[1:] if people.find(name) is None]
     for pattern in wanted:
         # A pattern such as g* was meant for gaf, and must not start to take in gm_ml.
-        is_for_volumes = pattern.lower().endswith("_ml") or not _matches(pattern, people.columns)
-        if is_for_volumes and _matches(pattern, lacking):
+        is_for_volumes = pattern.lower().endswith("_ml") or not matches_any(pattern, people.columns)
+        if is_for_volumes and matches_any(pattern, lacking):
             both = settings.model_copy(update={"table": (*settings.table, path)})
             return read_people(table, both, settings.session_label)
     return people
@@ -31,7 +30,3 @@ def _volumes_of(imaging: Path) -> Path:
     above = imaging.resolve().parent
     is_analysis = above.name == "analyses" and not (imaging / VOLUMES_NAME).is_file()
     return (above.parent if is_analysis else imaging) / VOLUMES_NAME
-
-
-def _matches(pattern: str, names: Iterable[str]) -> bool:
-    return any(fnmatchcase(name.lower(), pattern.lower()) for name in names)
