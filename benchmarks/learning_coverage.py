@@ -28,6 +28,7 @@ DESIGNS = [
     ((25, 8), 2.5),
     *(((35, 35), effect) for effect in (0, 1.5, 4)),
     *(((150, 150), effect) for effect in (0, 1)),
+    *(((340, 170), effect) for effect in (0, 1)),
     *(((23, 23, 24), effect) for effect in (0, 1.5)),
     *((("number", 70), effect) for effect in (0, 1)),
     *((("time", 70), effect) for effect in (0, 1)),

@@ -6,8 +6,9 @@ from armsclf.arrays import Floats, Integers
 from armsclf.learning.candidates import Candidate, Predictor
 from armsclf.learning.linear import Cox, Ridge
 from armsclf.learning.pca import Components
-from armsclf.learning.svm.grid import plan_grids
+from armsclf.learning.svm.grid import plan_grids, uses_least_squares
 from armsclf.learning.svm.learner import Svm
+from armsclf.learning.svm.least_squares import LeastSquaresSvm
 from armsclf.learning.targets import Target
 from armsclf.learning.targets.classes import Classes
 from armsclf.learning.targets.survival import Survival
@@ -25,6 +26,10 @@ class Learner(Protocol):
     def priors(self) -> Floats:
         """Each candidate's weight in an ensemble, before its merit counts."""
 
+    @property
+    def balances_merit(self) -> bool:
+        """Whether the smaller class counts as much as the larger when its candidates are weighed."""
+
     def only(self, candidate: Candidate) -> "Learner":
         """A learner of that one candidate."""
 
@@ -40,6 +45,8 @@ class Learner(Protocol):
 
 def learner_for(target: Target, settings: LearningSettings, most_components: int) -> Learner:
     if isinstance(target, Classes):
-        return Svm(plan_grids(settings, most_components), target)
+        least_squares = uses_least_squares(settings, len(target.codes))
+        grids = plan_grids(settings, most_components, least_squares)
+        return LeastSquaresSvm(grids, target) if least_squares else Svm(grids, target)
     count = settings.components if isinstance(settings.components, int) else None
     return Cox(target, count) if isinstance(target, Survival) else Ridge(target, count)

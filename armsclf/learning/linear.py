@@ -28,6 +28,8 @@ class _Linear(ABC):
     components: int | None = None
     costs: tuple[float, ...] = ()
 
+    balances_merit = False
+
     @property
     def candidates(self) -> list[Candidate]:
         return [Candidate(self.components, None, cost) for cost in self.costs]
@@ -68,12 +70,8 @@ class Ridge(_Linear):
     costs: tuple[float, ...] = (0.1, 0.3, 1, 3, 10, 100)
 
     def coefficients(self, scores: Floats, penalties: Floats, codes: Integers) -> Floats:
-        responses = self.target.responses(codes)
-        if isinstance(self.target, Classes):
-            sides = np.array([responses < 0, responses > 0])
-            sizes = sides.sum(axis=3, keepdims=True)
-            first, second = sides / np.maximum(sizes, 1)
-            responses = (second - first) * sizes.all(axis=0) * len(scores) / 2
+        target = self.target
+        responses = target.contrasts(codes) if isinstance(target, Classes) else target.responses(codes)
         products = (responses.reshape(-1, len(scores)) @ scores).reshape(
             *responses.shape[:2], scores.shape[1]
         )

@@ -15,20 +15,28 @@ _LARGEST_CORRELATION = 0.99
 
 
 @kernel
-def _sums(values: Floats, responses: Floats, counted: Floats) -> Floats:
-    """Σv, Σv² and Σvr over the counted people, of shape (3, candidates, vectors, outputs)."""
+def _sums(values: Floats, responses: Floats, weights: Floats) -> Floats:
+    """The weighted Σv, Σv² and Σvr over the people, of shape (3, candidates, vectors, outputs)."""
     sums = np.empty((3, *values.shape[:3]))
     for candidate, vector, output in np.ndindex(values.shape[:3]):
         total = squares = products = 0.0
         for person in range(values.shape[3]):
-            value = values[candidate, vector, output, person] * counted[vector, output, person]
-            total += value
-            squares += value * value
-            products += value * responses[vector, output, person]
+            value = values[candidate, vector, output, person]
+            weighted = value * weights[vector, output, person]
+            total += weighted
+            squares += weighted * value
+            products += weighted * responses[vector, output, person]
         sums[0, candidate, vector, output] = total
         sums[1, candidate, vector, output] = squares
         sums[2, candidate, vector, output] = products
     return sums
+
+
+def _balanced_weights(responses: Floats) -> Floats:
+    """Twice the other class's share, so that they add up to the effective number of people."""
+    first, second = responses < 0, responses > 0
+    n_first, n_second = first.sum(axis=2, keepdims=True), second.sum(axis=2, keepdims=True)
+    return np.asarray(2 * (first * n_second + second * n_first) / np.maximum(n_first + n_second, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +51,17 @@ class Moments:
     response_variance: Floats
 
     @classmethod
-    def of(cls, values: Floats, responses: Floats, times_each: int = 1) -> "Moments":
-        """`values` are (candidates, vectors, outputs, people), in which everyone stands `times_each`."""
-        counted = ~np.isnan(responses)
-        responses, count = np.where(counted, responses, 0), np.maximum(counted.sum(axis=2), 1)
-        mean, mean_square, mean_product = _sums(values, responses, counted.astype(float)) / count
-        response_mean = responses.sum(axis=2) / count
-        response_variance = (responses**2).sum(axis=2) / count - response_mean**2
+    def of(cls, values: Floats, responses: Floats, times_each: int = 1, balanced: bool = False) -> "Moments":
+        """`values` are (candidates, vectors, outputs, people), in which everyone stands `times_each`.
+
+        If `balanced`, the responses are two classes, which count alike.
+        """
+        weights = _balanced_weights(responses) if balanced else (~np.isnan(responses)).astype(float)
+        responses, count = np.nan_to_num(responses), np.maximum(weights.sum(axis=2), 1)
+        mean, mean_square, mean_product = _sums(values, responses, weights) / count
+        weighted = weights * responses
+        response_mean = weighted.sum(axis=2) / count
+        response_variance = (weighted * responses).sum(axis=2) / count - response_mean**2
         return cls(count / times_each, mean, mean_square, mean_product, response_mean, response_variance)
 
     @cached_property

@@ -9,6 +9,7 @@ from armsclf.learning.folds import Folds
 from armsclf.learning.residuals import SITE, coded_covariates
 from armsclf.learning.sample import Sample
 from armsclf.learning.search import Search
+from armsclf.learning.svm.grid import uses_least_squares
 from armsclf.learning.targets import Hypothesis
 from armsclf.settings.learning import LearningSettings
 from armsclf.stats.permutations import LogLikelihood, Shuffler, equally_likely, exchangeable
@@ -42,7 +43,8 @@ class PermutationTest:
         if self.settings.controls is not None:
             return 10
         problems = len(self.hypotheses) * self.sample.target.n_outputs
-        return int(np.clip(100_000 // (problems * len(self.sample)), 25, 500))
+        budget = 1_000_000 if uses_least_squares(self.settings, len(self.sample)) else 100_000
+        return int(np.clip(budget // (problems * len(self.sample)), 25, 500))
 
     def run(self, indices: Iterable[int]) -> Floats:
         """The null statistics of these permutations, of shape (indices, hypotheses)."""

@@ -101,7 +101,9 @@ class SourceSearch:
         if self.stands_alone:
             weights = winner_weights(self.target.score(values, codes), self.target.n_outputs)
             return Blend(weights, weights, np.zeros(self._shape[1:]))
-        moments = Moments.of(values, self.target.responses(codes), len(holdout.inner))
+        moments = Moments.of(
+            values, self.target.responses(codes), len(holdout.inner), self.learner.balances_merit
+        )
         if self._one_winner:
             return standardised(winner_weights(moments.t[..., 0], 1), moments, self.target)
         return standardised(merit_weights(moments, self.learner.priors), moments, self.target)

@@ -189,6 +189,7 @@ class ClassifierMetrics(ClassesPerformance, AnalysisMetrics):
     """With one source, `peak` and `by_components` are its best single candidates in the outer folds."""
 
     task: Literal["classes"] = "classes"
+    least_squares: bool = False  # the kind of SVM that a large sample gets
     peak: Peak | None = None
     by_components: list[ComponentPeak] = []
 

@@ -64,8 +64,7 @@ def solve_grid(pca: Components, problems: Problems, grid: SvmGrid, tolerance: fl
     costs, limit = np.array(grid.costs, np.float32), np.float32(tolerance)
     by_pair = (*shape[:2], *problems.signs.shape[:2], -1)
 
-    most = grid.components[-1]
-    scales = np.sqrt(pca.variances[:most]) if grid.scaled and most else np.ones(len(pca.variances[:most]))
+    scales = grid.score_scales(pca.variances, grid.components[-1])
     scores, remainders = _in_layout(pca.train, pca.scores[:, : len(scales)] / scales, pca.remainders)
     for count in grid.components:
         lengths = (scores[:count] ** 2).sum(axis=0) + (remainders if count is None else 0)

@@ -1,8 +1,9 @@
 """One-against-one SVMs as a learner."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
+from typing import Self
 
 import numpy as np
 
@@ -10,33 +11,19 @@ from armsclf.arrays import Floats, Integers
 from armsclf.learning.candidates import Candidate, Predictor
 from armsclf.learning.pca import Components
 from armsclf.learning.svm.batches import Problems, Solutions, solve_grid
-from armsclf.learning.svm.grid import SvmGrid
+from armsclf.learning.svm.grid import GridLearner, SvmGrid
 from armsclf.learning.svm.machines import Machines
-from armsclf.learning.targets.classes import Classes
 
 SEARCH_TOLERANCE = 1e-3  # LIBSVM's default
 FIT_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
-class Svm:
-    grids: tuple[SvmGrid, ...]
-    target: Classes
+class Svm(GridLearner):
     tolerance: float = SEARCH_TOLERANCE
 
-    @property
-    def candidates(self) -> list[Candidate]:
-        return [candidate for grid in self.grids for candidate in grid.candidates]
-
-    @property
-    def priors(self) -> Floats:
-        """Each grid weighs the same."""
-        sizes = np.array([len(grid.candidates) for grid in self.grids])
-        return np.repeat(1 / sizes, sizes)
-
-    def only(self, candidate: Candidate) -> "Svm":
-        grid = SvmGrid((candidate.components,), (candidate.gamma,), (candidate.c,), self.grids[0].scaled)
-        return Svm((grid,), self.target, FIT_TOLERANCE)
+    def only(self, candidate: Candidate) -> Self:
+        return replace(super().only(candidate), tolerance=FIT_TOLERANCE)
 
     def held_out(self, pca: Components, codes: Integers) -> Floats:
         problems = self._problems(pca, codes)

@@ -97,6 +97,17 @@ class Classes(Target):
         np.put_along_axis(table, np.array(self.pairs), [[-1, 1]], axis=1)
         return np.ascontiguousarray(table[:, codes].transpose(1, 0, 2))
 
+    def contrasts(self, codes: Integers) -> Floats:
+        """`responses` for least squares: each class is weighted by its inverse size, and the others have 0.
+
+        They sum to 0. A pair that lacks a class has 0 for everyone.
+        """
+        responses = self.responses(codes)
+        sides = np.array([responses < 0, responses > 0])
+        sizes = sides.sum(axis=3, keepdims=True)
+        first, second = sides / np.maximum(sizes, 1)
+        return np.asarray((second - first) * sizes.all(axis=0) * codes.shape[1] / 2)
+
     def centre_and_scale(self, moments: "Moments") -> tuple[Floats, Floats]:
         """The midpoint of the two classes' means, and the SD within them."""
         return moments.midpoint, moments.residual_sd

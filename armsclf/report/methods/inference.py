@@ -6,7 +6,7 @@ from armsclf.learning.performance.base import Figures
 from armsclf.report.findings import BASELINE_NAMES, data_name
 from armsclf.report.formats import counted, series
 from armsclf.report.measures import wording
-from armsclf.store.metrics import AnalysisMetrics
+from armsclf.store.metrics import AnalysisMetrics, ClassifierMetrics
 
 
 def describe_validation(metrics: AnalysisMetrics) -> Iterator[str]:
@@ -81,7 +81,7 @@ def describe_intervals(metrics: Figures) -> str:
 
 
 def describe_patterns(metrics: AnalysisMetrics) -> Iterator[str]:
-    if metrics.task == "classes":
+    if isinstance(metrics, ClassifierMetrics) and not metrics.least_squares:
         mean = (
             ", averaged over the SVMs by their weights," if metrics.settings.selection == "ensemble" else ""
         )
@@ -92,7 +92,7 @@ def describe_patterns(metrics: AnalysisMetrics) -> Iterator[str]:
         )
     else:
         yield (
-            "The patterns are each feature’s covariance with the final model’s value (Haufe et al., 2014), "
+            "The patterns are each feature’s covariance with the final model’s values (Haufe et al., 2014), "
             "negated and scaled to [−1, 1]."
         )
     if any(source.kind == "maps" for source in metrics.inputs.values()):

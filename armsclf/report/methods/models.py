@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from armsclf.cohort.tables.quantities import AGE, quantity_of
-from armsclf.learning.svm.grid import COSTS, GAMMAS
+from armsclf.learning.svm.grid import COSTS, GAMMAS, MOST_LANDMARKS
 from armsclf.report.formats import counted, series
 from armsclf.store.metrics import AnalysisMetrics, ClassifierMetrics, Member, SurvivalMetrics
 
@@ -41,10 +41,16 @@ _ENSEMBLE = (
 def _classifier(metrics: ClassifierMetrics) -> Iterator[str]:
     settings, several = metrics.settings, len(metrics.pairs) > 1
     for_each = " for each pair of classes" if several else ""
+    kind = "Least-squares support" if metrics.least_squares else "Support"
     yield (
-        f"Support vector machines (SVMs) were trained{for_each}, with the classes weighted by their "
+        f"{kind} vector machines (SVMs) were trained{for_each}, with the classes weighted by their "
         "inverse size."
     )
+    if metrics.least_squares and settings.kernel == "rbf":
+        yield (
+            f"Each radial kernel was spanned by up to {MOST_LANDMARKS} training participants, drawn at "
+            "random (Suykens and Vandewalle, 1999; Lee and Mangasarian, 2001)."
+        )
     yield _winner(metrics) if settings.selection == "best" else f"{_members(metrics)} {_ENSEMBLE}"
     if several and (settings.selection == "ensemble" or metrics.sources):
         yield (

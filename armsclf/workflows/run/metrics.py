@@ -18,6 +18,7 @@ from armsclf.learning.performance.base import SourceResult, baseline, gain_over,
 from armsclf.learning.performance.classes import ClassesPerformance
 from armsclf.learning.performance.figures import figures_of
 from armsclf.learning.rivals import alone, without
+from armsclf.learning.svm.grid import uses_least_squares
 from armsclf.learning.voxelwise import FWHM_MM, MOST_PERMUTATIONS
 from armsclf.stats.permutations import p_values
 from armsclf.store.classifier import SavedModel
@@ -48,6 +49,7 @@ def analysis_metrics(inputs: Inputs, cv: CrossValidation, null: Floats, model: S
     if isinstance(figures, ClassesPerformance):
         tested = zip(figures.pairs, pair_ps or [overall_p], strict=True)
         fields |= {"pairs": [pair.model_copy(update={"p_value": p}) for pair, p in tested], **_peaks(cv)}
+        fields["least_squares"] = uses_least_squares(cv.settings, len(cv.sample))
     of_sources = {name(source) for source in cv.sample.sources for name in (alone, without)}
     baselines = {
         name: baseline(target, cv.values, values, inflation)
