@@ -111,9 +111,9 @@ def _dispatch(words: list[str]) -> int:
 def _overview() -> str:
     lines = "\n".join(f"  {name:<11} {command.purpose}" for name, command in COMMANDS.items())
     return (
-        f"usage: armsclf COMMAND ...\n\n{lines}\n\n"
-        "'armsclf COMMAND --help' lists a command's options, and 'armsclf --version' gives the version.\n"
-        "Exit codes: 0 done; 2 bad usage or input; 3 done, but some participants failed."
+        f"usage: armsclf COMMAND ...\n\n{lines}\n\n'armsclf COMMAND --help' lists a command's options, and "
+        "'armsclf --version' gives the version.\nExit codes: 0 done; 2 bad usage or input; 3 done, "
+        "but some participants failed."
     )
 
 
@@ -136,9 +136,10 @@ def _parse(name: str, words: list[str]) -> dict[str, Any]:
     """Only what was typed: defaults come later, so that a study file can take their place."""
     command = COMMANDS[name]
     is_run = command.settings is RunSettings
+    places = [*command.arguments, *(["[participant|group]"] if is_run else [])]
     parser = _Parser(
         prog=f"armsclf {name}",
-        usage=f"%(prog)s {' '.join(command.arguments)}{' [participant|group]' * is_run} [options]",
+        usage=f"%(prog)s {' '.join(places)} [options]",
         description=command.purpose,
         allow_abbrev=False,
     )

@@ -40,10 +40,8 @@ def draw(sizes, effect, rng, times=1):
     """A sample, and the same people with other features of like worth."""
     if sizes[0] in ("number", "time"):
         signal = rng.normal(size=sizes[1] * times)
-        event, leaving = (
-            np.exp(-1.5 * signal) * rng.exponential(size=len(signal)),
-            rng.exponential(2, len(signal)),
-        )
+        event = np.exp(-1.5 * signal) * rng.exponential(size=len(signal))
+        leaving = rng.exponential(2, len(signal))
         survival = Survival.of(np.minimum(event, leaving), event <= leaving, 0.7)
         target = Numbers.of(signal) if sizes[0] == "number" else survival
     else:

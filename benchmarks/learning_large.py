@@ -1,8 +1,8 @@
-"""The least-squares SVMs of large samples beside the ordinary ones: balanced accuracy, and a permutation's time.
+"""The least-squares SVMs of large samples beside the ordinary ones: their accuracy and their speed.
 
 python -m benchmarks.learning_large [PEOPLE ...]
 
-Both are cross-validated on one split. The real tables are those that come with scikit-learn and scikit-survival.
+Both are cross-validated on one split. The real tables come with scikit-learn and scikit-survival.
 """
 
 import sys

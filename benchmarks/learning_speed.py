@@ -31,11 +31,9 @@ def stock_seconds(target, candidate, pca, codes):
     if isinstance(target, Numbers):
         peer, X, y = Ridge(penalty), scores, target.numbers[codes]
     elif isinstance(target, Survival):
-        peer, X, y = (
-            CoxPHSurvivalAnalysis(penalty),
-            scores,
-            Surv.from_arrays(target.events[codes], target.times[codes]),
-        )
+        peer = CoxPHSurvivalAnalysis(penalty)
+        X = scores
+        y = Surv.from_arrays(target.events[codes], target.times[codes])
     else:
         scores = scores / scores[train].std(axis=0) if candidate.components else scores
         distances = euclidean_distances(scores, scores[train], squared=True)
@@ -45,10 +43,10 @@ def stock_seconds(target, candidate, pca, codes):
             if candidate.gamma
             else 2 * scores @ scores[train].T / usual
         )
-        peer, y = (
-            SVC(kernel="precomputed", C=candidate.c, class_weight="balanced", decision_function_shape="ovo"),
-            codes,
+        peer = SVC(
+            kernel="precomputed", C=candidate.c, class_weight="balanced", decision_function_shape="ovo"
         )
+        y = codes
     inside, outside, known = X[train], X[~train], y[train]
     start = time.process_time()
     getattr(peer.fit(inside, known), "decision_function", peer.predict)(outside)

@@ -11,6 +11,7 @@ import numpy as np
 from armsclf import learning, odds
 from armsclf.settings.learning import LearningSettings
 from armsclf.settings.risk import OddsSettings
+from armsclf.stats.delong import paired_aucs
 from benchmarks.odds_validity import header, mean_and_error, row
 from tests.odds.cohorts import simulate_sample
 
@@ -68,12 +69,12 @@ def one_cohort(design, seed, variants):
         risks, fit = validation.held_out.risks(), validation.fit
         totals = fit.terms(new_people, new_values) @ fit.weights(fit.all_stages).sum(axis=1)
         sites = None if fit.training.sites is None else new_people.sites
-        truth = odds.paired_aucs(totals, new_people.events, sites, by_comparisons=True).areas[0]
+        truth = paired_aucs(totals, new_people.events, sites, by_comparisons=True).areas[0]
         auc, gain = odds.assess(risks, events).auc, odds.gain(risks.without_last_stage(), risks, events)
         yield {
             "auc": auc.value,
             "truth": truth,
-            "pooled": odds.paired_aucs(risks.evidence[:, -1], events).areas[0],
+            "pooled": paired_aucs(risks.evidence[:, -1], events).areas[0],
             "above": auc.low > truth,
             "covered": auc.low <= truth <= auc.high,
             "loss": gain.log_loss_change.value,

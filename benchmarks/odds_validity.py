@@ -10,6 +10,8 @@ import numpy as np
 
 from armsclf import odds
 from armsclf.settings.risk import OddsSettings
+from armsclf.stats.calibration import log_losses
+from armsclf.stats.delong import paired_aucs
 from tests.odds.cohorts import scan_beside_findings, simulate_sample
 
 DEFAULT, PAPER = OddsSettings(), OddsSettings(method="paper")
@@ -43,7 +45,7 @@ def clinical(scenario, settings, cohorts):
         fit, assessed = validation.fit, odds.assess(validation.held_out.risks(), sample.events)
         totals = np.round(fit.terms(new_people, None) @ fit.weights(fit.all_stages).sum(axis=1), 10)
         truth = odds.roc_curve(totals, new_people.events, True).area if scenario else 0.5
-        apparent = odds.paired_aucs(validation.apparent.risks().probability, sample.events).areas[0]
+        apparent = paired_aucs(validation.apparent.risks().probability, sample.events).areas[0]
         excess, auc = assessed.log_loss - assessed.prior_log_loss, assessed.auc
         results.append(
             (auc.value, excess, apparent, truth, assessed.calibration.slope.value, auc.low > truth)
@@ -66,9 +68,7 @@ def overlap(n, repeats, cohorts):
         without, *with_scan = (
             odds.posterior(fit.prior, terms @ [*clinical, factor]) for factor in (0, own, 1)
         )
-        changes = [
-            (odds.log_losses(one, events) - odds.log_losses(without, events)).mean() for one in with_scan
-        ]
+        changes = [(log_losses(one, events) - log_losses(without, events)).mean() for one in with_scan]
         results.append(changes + [odds.measure_calibration(one, events).slope.value for one in with_scan])
     *changes, slope, unshrunk_slope = np.transpose(results)
     kind = "Repeats the findings" if repeats else "Independent of them"

@@ -13,7 +13,7 @@ from armsclf.cohort.tables.joining import read_people
 from armsclf.cohort.tables.people import People
 from armsclf.cohort.tables.reading import Table, read_table
 from armsclf.cohort.tables.sheets import read_edited_json, read_text
-from armsclf.cohort.targets import evident_yes
+from armsclf.cohort.targets import evident_yes, read_times
 from armsclf.cohort.variables import read_groups
 from armsclf.cohort.volumes import with_volumes
 
@@ -50,6 +50,7 @@ __all__ = [
     "read_people",
     "read_table",
     "read_text",
+    "read_times",
     "read_volume",
     "select",
     "select_for_model",

@@ -53,17 +53,19 @@ def _number_lines(groups: Sequence[pd.Series]) -> Iterator[tuple[str, list[str],
 
 
 def _compare_means(groups: Sequence[Floats]) -> _Test:
-    from scipy import stats
+    from scipy.special import fdtrc
 
     if len(groups) < 2 or not any(np.ptp(group) for group in groups):
         return _Test()
-    statistic, p_value = map(float, stats.f_oneway(*groups))
+    everyone = np.concatenate(groups)
+    freedom = len(groups) - 1, len(everyone) - len(groups)
+    between = sum(len(group) * (group.mean() - everyone.mean()) ** 2 for group in groups) / freedom[0]
+    within = sum(len(group) * group.var() for group in groups) / freedom[1]
+    statistic, p_value = float(between / within), float(fdtrc(*freedom, between / within))
     if len(groups) > 2:
         return _Test("ANOVA", statistic, p_value)
     # With two groups, F is the square of Student's t.
-    return _Test(
-        "t", math.copysign(math.sqrt(max(statistic, 0)), groups[1].mean() - groups[0].mean()), p_value
-    )
+    return _Test("t", math.copysign(math.sqrt(statistic), groups[1].mean() - groups[0].mean()), p_value)
 
 
 def _category_lines(groups: Sequence[pd.Series]) -> Iterator[tuple[str, list[str], _Test]]:
@@ -79,13 +81,20 @@ def _category_lines(groups: Sequence[pd.Series]) -> Iterator[tuple[str, list[str
 
 
 def _compare_counts(counts: Integers) -> _Test:
-    from scipy import stats
+    from scipy.special import chdtrc
 
     if min(counts.shape) < 2:
         return _Test()
-    pearson = stats.chi2_contingency(counts, correction=False)
-    if pearson.expected_freq.min() >= _SMALLEST_EXPECTED_COUNT:
-        return _Test("chi-square", float(pearson.statistic), float(pearson.pvalue))
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    if expected.min() < _SMALLEST_EXPECTED_COUNT:
+        return _fishers_test(counts)
+    statistic = float(((counts - expected) ** 2 / expected).sum())
+    return _Test("chi-square", statistic, float(chdtrc(math.prod(np.subtract(counts.shape, 1)), statistic)))
+
+
+def _fishers_test(counts: Integers) -> _Test:
+    from scipy import stats  # Importing it takes longer than a small analysis, so the other tests do without.
+
     if counts.shape == (2, 2):
         return _Test("Fisher", p_value=float(stats.fisher_exact(counts).pvalue))
     method = stats.MonteCarloMethod(n_resamples=_MONTE_CARLO_TABLES, rng=np.random.default_rng(0))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import partial
 
 import pandas as pd
@@ -13,6 +12,7 @@ from armsclf.cohort.draft import Draft, Failures
 from armsclf.cohort.records import Cohort, Roster, Selection
 from armsclf.cohort.sites import Site, SiteRule, find_site, likely_sites
 from armsclf.cohort.subgroups import read_subgroups
+from armsclf.cohort.tables.cells import matches
 from armsclf.cohort.tables.codes import Range
 from armsclf.cohort.tables.quantities import AGE, quantity_of
 from armsclf.cohort.targets import read_model_outcomes, read_outcomes, refuse_recoded_target
@@ -131,9 +131,7 @@ def _usual_covariates(draft: Draft, settings: SelectionSettings, head_size: bool
         is_same_quantity = name == "age" and settings.task == "regression" and quantity_of(target) is AGE
         if (people.find(name) or name) != target and not is_same_quantity:
             yield name
-    is_feature = any(
-        fnmatchcase(HEAD_SIZE_COLUMN, each.lower()) for one in settings.sources for each in one.patterns
-    )
+    is_feature = any(matches(HEAD_SIZE_COLUMN, each) for one in settings.sources for each in one.patterns)
     if head_size and not is_feature and _knows_head_sizes(draft):
         yield HEAD_SIZE_COLUMN
 

@@ -84,6 +84,15 @@ def evident_yes(people: People, name: str) -> str | None:
     return next((yes for no, yes in _NO_AND_YES if labels and labels <= {no, yes}), None)
 
 
+def read_times(people: People, follow_up: str) -> pd.Series:
+    times = people.numbers(name := people.resolve(follow_up, "--follow-up"))
+    if negative := np.flatnonzero(times < 0).tolist():
+        raise InputError(
+            f"Column '{name}' has negative times: {people.column(name).cite(negative)}. Correct them."
+        )
+    return times
+
+
 def _numbers(people: People, target: str) -> Outcomes:
     if not people.is_numeric(target):
         raise InputError(
@@ -94,11 +103,7 @@ def _numbers(people: People, target: str) -> Outcomes:
 
 def _times(people: People, target: str, follow_up: str, labels: Sequence[str]) -> Outcomes:
     """`labels` mean no event, then the event. Without them the column must speak for itself."""
-    follow_up = people.resolve(follow_up, "--follow-up")
-    times = people.numbers(follow_up)
-    if negative := np.flatnonzero(times < 0).tolist():
-        cited = people.column(follow_up).cite(negative)
-        raise InputError(f"Column '{follow_up}' has negative times: {cited}. Correct them.")
+    times = read_times(people, follow_up)
     if labels:
         events = _as_classes(people, target, labels).map(list(labels).index, na_action="ignore")
     else:

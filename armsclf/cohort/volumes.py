@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
 
 from armsclf.cohort.records import Cohort, Volumes
+from armsclf.cohort.tables.cells import matches
 from armsclf.cohort.tables.conditions import parse_where
 from armsclf.cohort.tables.people import People
 from armsclf.cohort.tables.prepared import PreparedTable
@@ -52,7 +52,7 @@ def asks_for_volumes(people: People, settings: SelectionSettings, volumes: Seque
 
 
 def matches_any(pattern: str, names: Iterable[str]) -> bool:
-    return any(fnmatchcase(name.lower(), pattern.lower()) for name in names)
+    return any(matches(name, pattern) for name in names)
 
 
 def _named(settings: SelectionSettings) -> Iterator[str]:

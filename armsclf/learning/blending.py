@@ -80,9 +80,8 @@ def source_blends(
     for _ in range(_SWEEPS):
         for source in range(len(weights)):
             weights[source] = 0
-            weights[source] = np.maximum(strength[source] - (overlap[source] * weights).sum(axis=0), 0) / (
-                1 + _SHARING
-            )
+            unexplained = strength[source] - (overlap[source] * weights).sum(axis=0)
+            weights[source] = np.maximum(unexplained, 0) / (1 + _SHARING)
     # A trace of each keeps a value for whoever has only sources that seem useless.
     weights += 0.01 * softmax(np.array([each.t[0] for each in moments]) / _TEMPERATURE, axis=0)
     weights /= weights.sum(axis=0)

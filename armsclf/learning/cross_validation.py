@@ -191,7 +191,7 @@ def _validate(sample: Sample, settings: LearningSettings, extras: Extras, folds:
         combinations = [search.combination(holdout) for holdout in folds.holdouts]
         inner = {name: each.inner_values(final_holdout([folds])) for name, each in search.sources.items()}
         split = Split(folds, values, combinations, inner, _candidate_values(search, folds), rivals)
-        if extras.calibration and isinstance(sample.target, Numbers) and sample.target.is_age:
+        if extras.calibration and isinstance(sample.target, Numbers):
             # The age gap's line takes the other folds' values: nested models are smaller, and err otherwise.
             others = np.array([split.scaled_values] * len(folds.holdouts))
             split = replace(split, columns=_calibrated_columns(sample, split, others))

@@ -97,12 +97,10 @@ def compact(n_features: int) -> tuple[type[np.floating], type[np.floating]]:
 
 
 def _source_model(source: Source, fit: SourceFit, coupling: Floats | None) -> SourceModel:
-    regression, train, n_features, count = (
-        fit.pca.regression,
-        fit.pca.train,
-        source.shape[1],
-        fit.n_components,
-    )
+    regression = fit.pca.regression
+    train = fit.pca.train
+    n_features = source.shape[1]
+    count = fit.n_components
     of_maps, of_unit_vectors = compact(n_features)
     with one_thread():
         weights = fit.pca.weights(fit.axes)

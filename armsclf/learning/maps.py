@@ -7,7 +7,7 @@ import numpy as np
 
 from armsclf.arrays import Booleans, Floats, Grid, Volume
 
-_FWHM_PER_SIGMA = 2.3548
+FWHM_PER_SIGMA = np.sqrt(8 * np.log(2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class MapSpace:
     def row(self, volume: Volume, fwhm: float) -> Floats:
         from scipy.ndimage import gaussian_filter
 
-        sigma = fwhm / _FWHM_PER_SIGMA / volume.spacing
+        sigma = fwhm / FWHM_PER_SIGMA / volume.spacing
         return np.asarray((gaussian_filter(volume.data, sigma) if fwhm else volume.data)[self.mask])
 
     def features(self, volume: Volume) -> Floats:

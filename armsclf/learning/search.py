@@ -60,12 +60,10 @@ class SourceSearch:
         reference: Booleans,
         one_winner: bool,
     ) -> None:
-        self.learner, self.target, self.codes, self.present = (
-            learner,
-            target,
-            codes,
-            decompositions.source.present,
-        )
+        self.learner = learner
+        self.target = target
+        self.codes = codes
+        self.present = decompositions.source.present
         self._decompositions, self._reference, self._one_winner = decompositions, reference, one_winner
         self._shape = (len(learner.candidates), len(codes), target.n_outputs)
         self.stands_alone = one_winner and isinstance(target, Classes)
@@ -125,11 +123,9 @@ class SourceSearch:
         learner, factors, weights = self.learner, blend.factors[:, 0], blend.weights[:, 0]
         if self._one_winner:
             winner = int(weights[:, 0].argmax())
-            learner, factors, weights = (
-                learner.only(learner.candidates[winner]),
-                factors[[winner]],
-                weights[[winner]],
-            )
+            learner = learner.only(learner.candidates[winner])
+            factors = factors[[winner]]
+            weights = weights[[winner]]
         fitted = learner.fit(self.pca(train), self.codes[:1], factors, weights)
         return replace(fitted, offset=fitted.offset + blend.offset[0])
 
@@ -201,10 +197,8 @@ class Search:
         if len(sources) > 1:
             shares = source_blends(blended(), present, self.target, codes, len(holdout.inner))
             for name, share in zip(sources, shares, strict=True):
-                blends[name], weights[name] = (
-                    blends[name].then(share.factors[0], share.offset),
-                    share.weights[0],
-                )
+                blends[name] = blends[name].then(share.factors[0], share.offset)
+                weights[name] = share.weights[0]
         scales = np.ones((len(codes), self.target.n_outputs))
         if len(sources) == 1 and all(each.stands_alone for each in sources.values()):
             # Training people's own values would not do: they sit on the margins whatever the candidate.

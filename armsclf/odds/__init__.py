@@ -22,36 +22,25 @@ from armsclf.odds.ridge import ridge_risks
 from armsclf.odds.staging import Risks
 from armsclf.odds.validation import Validation, cross_validate_odds
 from armsclf.stats.bootstrap import sensitivity_at_specificity
-from armsclf.stats.calibration import (
-    Calibration,
-    DecisionCurve,
-    decision_curve,
-    log_losses,
-    measure_calibration,
-    squared_errors,
-)
-from armsclf.stats.delong import Aucs, Comparison, compare_aucs, mean_roc, paired_aucs
+from armsclf.stats.calibration import Calibration, decision_curve, measure_calibration
+from armsclf.stats.delong import compare_aucs
 from armsclf.stats.estimates import Estimate
-from armsclf.stats.folds import comparable_folds
-from armsclf.stats.roc import Roc, RocPoint, has_both, roc_curve
-from armsclf.stats.survival import FollowUp, kaplan_meier_risk, outcome_by
-from armsclf.stats.two_by_two import Counts, Rates, accuracy, likelihood_ratios, predictive_values
+from armsclf.stats.roc import has_both, roc_curve
+from armsclf.stats.survival import FollowUp, outcome_by
+from armsclf.stats.two_by_two import Counts, Rates, accuracy, likelihood_ratios
 
 __all__ = [
     "IMAGING_STAGE",
     "AnyPredictor",
     "Assessment",
-    "Aucs",
     "Calibration",
     "CandidatePredictor",
     "CategoryPredictor",
     "Combination",
     "Combinations",
-    "Comparison",
     "Counts",
     "CurvePredictor",
     "Cutoff",
-    "DecisionCurve",
     "Estimate",
     "Finding",
     "FollowUp",
@@ -66,8 +55,6 @@ __all__ = [
     "RiskModel",
     "RiskSample",
     "Risks",
-    "Roc",
-    "RocPoint",
     "Scans",
     "Split",
     "Stage",
@@ -75,7 +62,6 @@ __all__ = [
     "accuracy",
     "assess",
     "assess_combinations",
-    "comparable_folds",
     "compare_aucs",
     "cross_validate_odds",
     "deal_folds",
@@ -86,17 +72,11 @@ __all__ = [
     "gain",
     "gain_of_last_stage",
     "has_both",
-    "kaplan_meier_risk",
     "likelihood_ratios",
-    "log_losses",
-    "mean_roc",
     "measure_calibration",
     "outcome_by",
-    "paired_aucs",
     "posterior",
-    "predictive_values",
     "ridge_risks",
     "roc_curve",
     "sensitivity_at_specificity",
-    "squared_errors",
 ]

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from armsclf.cohort.tables.conditions import NOT_ELIGIBLE
 from armsclf.errors import listing
 from armsclf.report.content import PatternPart
-from armsclf.report.formats import counted, p_statement, percent, percent_interval, series
+from armsclf.report.formats import counted, p_statement, percent, series
 from armsclf.report.measures import wording
 from armsclf.settings.checks import CHECKS
-from armsclf.stats.estimates import Estimate
 from armsclf.stats.significance import ALPHA, can_be_significant, is_borderline, is_significant
 from armsclf.store.metrics import AnalysisMetrics, ClassifierMetrics, LeftOut, Peak, SurvivalMetrics
 
@@ -29,11 +29,6 @@ class Statement:
     topic: str
     text: str
     caution: bool = False
-
-
-def with_interval(share: Estimate) -> str:
-    bounds = percent_interval(share.bounds)
-    return percent(share.value) + (f" (95% CI {bounds})" if bounds else "")
 
 
 def verdict(metrics: AnalysisMetrics) -> str:
@@ -126,7 +121,8 @@ def left_out(people: Sequence[LeftOut]) -> Statement:
         summary = [f"{reason} ({n})" for reason, n in reasons[:3]]
         summary += [f"other reasons ({sum(n for _, n in reasons[3:])})"] if reasons[3:] else []
         details = f"{listing((person.participant_id for person in people), 5)}. Reasons: {'; '.join(summary)}"
-    return Statement("Left out", f"{counted(len(people))}: {details}.", caution=True)
+    were_eligible = any(not person.reason.startswith(NOT_ELIGIBLE) for person in people)
+    return Statement("Left out", f"{counted(len(people))}: {details}.", caution=were_eligible)
 
 
 def sample_line(metrics: AnalysisMetrics) -> str:

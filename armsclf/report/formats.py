@@ -1,17 +1,20 @@
 """Numbers as readers see them, the same in pages, figures and the terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import count
 from typing import TypeGuard
 
 import pandas as pd
 
+from armsclf.stats.estimates import Estimate
 from armsclf.stats.significance import ALPHA
 
 UNDEFINED = "n/a"
 _SMALLEST_P = 0.0001
 
 Interval = Sequence[float | None] | None
+Format = Callable[[float | None], str]
 
 
 def is_known(value: float | None) -> TypeGuard[float]:
@@ -41,18 +44,25 @@ def auc(area: float | None) -> str:
     return ">0.99" if is_known(area) and 0.995 <= area < 1 else number(area)
 
 
-def interval(bounds: Interval, digits: int = 2) -> str:
+def span(bounds: Interval, written: Format) -> str:
     """'0.61 to 0.83', or '' where there is no interval."""
     if bounds is None or not all(map(is_known, bounds)):
         return ""
-    return " to ".join(number(bound, digits) for bound in bounds)
+    return " to ".join(map(written, bounds))
+
+
+def interval(bounds: Interval, digits: int = 2) -> str:
+    return span(bounds, partial(number, digits=digits))
 
 
 def percent_interval(bounds: Interval, digits: int = 1, sign: str = "%") -> str:
-    """'61.0% to 83.2%', or '' where there is no interval."""
-    if bounds is None or not all(map(is_known, bounds)):
-        return ""
-    return " to ".join(percent(bound, digits, sign) for bound in bounds)
+    return span(bounds, partial(percent, digits=digits, sign=sign))
+
+
+def with_interval(estimate: Estimate, written: Format = number) -> str:
+    """'0.72 (95% CI 0.61 to 0.83)'."""
+    bounds = span(estimate.bounds, written)
+    return written(estimate.value) + (f" (95% CI {bounds})" if bounds else "")
 
 
 def p_value(p: float | None) -> str:

@@ -1,11 +1,10 @@
 """How each target's main measure is named and written."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from armsclf.learning.performance.base import Figures, Gain
 from armsclf.learning.targets import Measure
-from armsclf.report.formats import is_known, number, percent
+from armsclf.report.formats import Format, is_known, number, percent, span, with_interval
 from armsclf.stats.estimates import Estimate
 
 
@@ -31,8 +30,8 @@ class Wording:
     name: str
     subject: str
     meaning: str
-    format: Callable[[float | None], str]
-    gain_format: Callable[[float | None], str]
+    format: Format
+    gain_format: Format
     gain_title: str
 
     @property
@@ -40,13 +39,13 @@ class Wording:
         return self.name[0].upper() + self.name[1:]
 
     def bounds(self, score: Estimate) -> str:
-        return " to ".join(map(self.format, score.bounds or ()))
+        return span(score.bounds, self.format)
 
     def with_interval(self, score: Estimate) -> str:
-        return self.format(score.value) + (f" (95% CI {self.bounds(score)})" if score.bounds else "")
+        return with_interval(score, self.format)
 
     def gain_bounds(self, gain: Gain) -> str:
-        return " to ".join(map(self.gain_format, gain.gain.bounds or ()))
+        return span(gain.gain.bounds, self.gain_format)
 
 
 WORDINGS: dict[Measure, Wording] = {

@@ -147,10 +147,8 @@ def decision_figure(
 @figure_style()
 def calibration_figure(metrics: ClassesPerformance, predictions: pd.DataFrame) -> Figure:
     """For each class: the share of people who are in it, against their probability of it."""
-    people, classes = (
-        predictions[texts(predictions, "true").isin(metrics.classes)],
-        drawn(metrics.calibration),
-    )
+    people = predictions[texts(predictions, "true").isin(metrics.classes)]
+    classes = drawn(metrics.calibration)
     figure, panels = new_panels(len(classes), row_height=2.6)
     for axes, each in zip(panels, classes, strict=True):
         are_in_it = (texts(people, "true") == each.name).to_numpy(bool)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from armsclf.errors import listing
 from armsclf.report.content import PredictionContent, texts
-from armsclf.report.findings import Statement, left_out, overruled, with_interval
-from armsclf.report.formats import counted, number, p_statement, percent, series
+from armsclf.report.findings import Statement, left_out, overruled
+from armsclf.report.formats import counted, number, p_statement, percent, series, with_interval
 from armsclf.report.measures import WORDINGS, wording
 from armsclf.report.subgroup_findings import subgroup_findings
 from armsclf.stats.significance import ALPHA
@@ -85,7 +85,7 @@ def _partly_validated(metrics: ClassifierValidation) -> Statement:
     sizes = metrics.class_sizes
     results = [
         f"Of {counted(sizes[row.name])} in {row.name}, {row.tp:,} "
-        f"{'was' if row.tp == 1 else 'were'} classified correctly: {with_interval(row.sensitivity)}."
+        f"{'was' if row.tp == 1 else 'were'} classified correctly: {with_interval(row.sensitivity, percent)}."
         for row in metrics.per_class
         if sizes[row.name]
     ]
@@ -139,7 +139,8 @@ def _miscalibration(metrics: ValidationMetrics | None) -> Iterator[Statement]:
         if predicted < observed.low or predicted > observed.high:
             text = (
                 f"The mean predicted risk by {metrics.horizon:g} was {percent(predicted)}, and the observed "
-                f"one {with_interval(observed)}. Check that times are in the unit of the training data."
+                f"one {with_interval(observed, percent)}. "
+                "Check that times are in the unit of the training data."
             )
             yield Statement(f"Risks too {'high' if predicted > observed.high else 'low'}", text, caution=True)
 

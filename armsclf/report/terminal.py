@@ -10,7 +10,7 @@ from rich.text import Text
 from armsclf.report import findings, prediction_findings
 from armsclf.report.content import AnalysisContent, PredictionContent
 from armsclf.report.findings import Statement
-from armsclf.report.formats import counted, printable
+from armsclf.report.formats import counted, percent, printable, with_interval
 from armsclf.report.subgroup_findings import subgroup_findings
 from armsclf.report.tables import Cell, TextTable, comparison_tables, performance_tables
 from armsclf.store.metrics import ClassifierMetrics
@@ -22,7 +22,7 @@ def analysis_summary(content: AnalysisContent) -> RenderableType:
     metrics = content.metrics
     statements = [*findings.qualifications(metrics), *subgroup_findings(content.subgroups, metrics)]
     if isinstance(metrics, ClassifierMetrics):
-        statements.append(Statement("Plain accuracy", f"{findings.with_interval(metrics.accuracy)}."))
+        statements.append(Statement("Plain accuracy", f"{with_interval(metrics.accuracy, percent)}."))
         if metrics.peak and metrics.settings.selection == "best":
             statements.append(findings.peak_line(metrics.peak, metrics.n_candidates))
     return Group(

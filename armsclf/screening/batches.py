@@ -55,9 +55,8 @@ def find_gap_batch(rows: Floats, target: Integers | Floats, sites: Integers | No
     """Empty cells that follow the target. The trait is a column, or -1 for the share of all columns."""
     empty = np.isnan(rows)
     counts = empty.sum(axis=0)
-    columns = np.argsort(-counts * (len(rows) - counts), kind="stable")[
-        : min(_MOST_COLUMNS, np.count_nonzero(counts))
-    ]
+    most_uneven = np.argsort(-counts * (len(rows) - counts), kind="stable")
+    columns = most_uneven[: min(_MOST_COLUMNS, np.count_nonzero(counts))]
     if overall := find_batch(empty.mean(axis=1, keepdims=True), target, sites):
         return overall._replace(trait=-1)
     single = find_batch(empty[:, columns].astype(float), target, sites)

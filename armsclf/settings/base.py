@@ -22,8 +22,22 @@ def _spell_boolean(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+def _spell_mapping(value: object) -> object:
+    if not isinstance(value, Mapping):
+        return value
+    return [f"{name}{_spell_items(items)}" for name, items in value.items()]
+
+
+def _spell_items(items: object) -> str:
+    if items is None or items is True or items in ((), []):
+        return ""
+    return "=" + (",".join(map(str, items)) if isinstance(items, list | tuple) else str(items))
+
+
 # One value may stand for a list of one: covariates = "age".
 Several = Annotated[tuple[_Item, ...], BeforeValidator(_as_sequence)]
+# {"maps": None, "clinic": ["gaf", "panss_*"]} may stand for "maps" and "clinic=gaf,panss_*".
+NamedLists = Annotated[Several[str], BeforeValidator(_spell_mapping)]
 # A value of a column. `positive = true` in a study file means the cell "true".
 Cell = Annotated[str, BeforeValidator(_spell_boolean)]
 

@@ -1,13 +1,13 @@
 """Settings that say who is in a study."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
-from armsclf.settings.base import Cell, Settings, Several
+from armsclf.settings.base import Cell, NamedLists, Settings, Several
 from armsclf.settings.checks import Check
-from armsclf.settings.sources import SourceSpec, parse_sources, spelt_out
+from armsclf.settings.sources import SourceSpec, parse_sources
 
 Task = Literal["classes", "regression", "survival"]
 
@@ -57,7 +57,7 @@ class SelectionSettings(Settings):
         None, description="The column of sites or scanners, or 'none'. Default: found by name or in sidecars."
     )
     family: str | None = Field(None, description="The column of families. A family stays in one fold.")
-    source: Annotated[Several[str], BeforeValidator(spelt_out)] = Field(
+    source: NamedLists = Field(
         (), description="Data to combine: maps, regions, or NAME=PATTERN,PATTERN for columns. Default: maps."
     )
     features: Several[str] = Field((), description="Predict from the columns that match these patterns.")

@@ -1,12 +1,11 @@
 """Settings of the odds-form risk model."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, field_validator
 
-from armsclf.settings.base import Cell, Settings, Several
+from armsclf.settings.base import Cell, NamedLists, Settings, Several
 from armsclf.settings.cohort import TableSettings
 
 ONE_ANALYSIS = (
@@ -64,11 +63,11 @@ class OddsSettings(Settings):
 class RiskFitSettings(OddsSettings, OutcomeSettings, TableSettings):
     """Stages"""
 
-    stage: Several[str] = Field((), description="The stages of testing in order, each as NAME=COLUMN,COLUMN.")
+    stage: NamedLists = Field((), description="The stages of testing in order, each as NAME=COLUMN,COLUMN.")
     cutoff: Several[str] = Field(
         (), description="Your own definitions of a positive result, such as 'gaf<=50' or 'drug_use=yes'."
     )
-    ratios: Several[str] = Field(
+    ratios: NamedLists = Field(
         (), description="Published ratios as COLUMN=LR+,LR-. They are neither screened nor shrunk."
     )
     family: str | None = Field(None, description="The column of families. A family stays in one fold.")
@@ -83,17 +82,6 @@ class RiskFitSettings(OddsSettings, OutcomeSettings, TableSettings):
         if isinstance(value, list | tuple):
             raise ValueError(f"it takes one folder. {ONE_ANALYSIS}")
         return value
-
-    @field_validator("stage", "ratios", mode="before")
-    @classmethod
-    def _spell_mapping(cls, value: object) -> object:
-        """Take {"history": ["age", "sex"]} for "history=age,sex"."""
-        if not isinstance(value, Mapping):
-            return value
-        return [
-            f"{name}={','.join(map(str, items)) if isinstance(items, list | tuple) else items}"
-            for name, items in value.items()
-        ]
 
 
 class RiskApplySettings(OutcomeSettings, TableSettings):

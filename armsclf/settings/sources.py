@@ -1,6 +1,6 @@
 """The sources of an analysis, as --source and --features name them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 SourceKind = Literal["maps", "regions", "table"]
@@ -18,18 +18,6 @@ class SourceSpec(NamedTuple):
     @property
     def flag(self) -> str:
         return "--features" if self.name == FEATURES else f"--source {self.name}"
-
-
-def spelt_out(value: object) -> object:
-    """Take {"maps": None, "clinic": ["gaf", "panss_*"]} for "maps" and "clinic=gaf,panss_*"."""
-    if not isinstance(value, Mapping):
-        return value
-    return [
-        name
-        if items in (None, True, (), [])
-        else f"{name}={','.join(map(str, items)) if isinstance(items, list | tuple) else items}"
-        for name, items in value.items()
-    ]
 
 
 def parse_sources(typed: Sequence[str], features: Sequence[str]) -> list[SourceSpec]:

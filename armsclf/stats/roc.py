@@ -65,9 +65,8 @@ class Roc:
     @property
     def placements(self) -> tuple[Floats, Floats]:
         """For each value: the share of non-events below it, and of events above it. Ties count half."""
-        return (self.tn[:-1] + self.others / 2) / self.n_others, (
-            self.tp[1:] + self.events / 2
-        ) / self.n_events
+        below, above = self.tn[:-1] + self.others / 2, self.tp[1:] + self.events / 2
+        return below / self.n_others, above / self.n_events
 
     @property
     def variance(self) -> float:

@@ -100,10 +100,8 @@ def auc_by(
     weights = 1 / followed[np.searchsorted(curve.times, times)]
     won, compared, sizes = 0.0, 0.0, []
     for stratum in np.unique(strata):
-        cases, others = (
-            (outcome == 1) & (strata == stratum),
-            np.sort(scores[(outcome == 0) & (strata == stratum)]),
-        )
+        cases = (outcome == 1) & (strata == stratum)
+        others = np.sort(scores[(outcome == 0) & (strata == stratum)])
         if cases.any() and len(others):
             below = np.searchsorted(others, scores[cases]) + np.searchsorted(others, scores[cases], "right")
             won += weights[cases] @ below / 2

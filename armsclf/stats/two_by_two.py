@@ -93,9 +93,3 @@ def _ratio(events: float, all_events: float, others: float, all_others: float) -
     value = events / all_events / (others / all_others)
     spread = math.exp(Z * math.sqrt(1 / events - 1 / all_events + 1 / others - 1 / all_others))
     return Estimate(value, value / spread, value * spread)
-
-
-def predictive_values(sensitivity: float, specificity: float, prevalence: float) -> tuple[float, float]:
-    """PPV and NPV where the event has this prevalence."""
-    tp, tn = sensitivity * prevalence, specificity * (1 - prevalence)
-    return tp / (tp + 1 - prevalence - tn), tn / (tn + prevalence - tp)

@@ -72,9 +72,8 @@ def finished_analyses(out: Path) -> dict[str, AnalysisMetrics]:
     """The analyses that `run` has finished, by name. Whatever else lies among them is passed over."""
     found = {}
     for folder in sorted(out.glob("analyses/*")):
-        with suppress(
-            OSError, ValueError, LookupError, TypeError, AttributeError
-        ):  # It was edited or is being replaced.
+        # It may have been edited, or another job may be replacing it.
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             record = results_record(folder)
             if record and record.command == "run" and record.finished:
                 found[folder.name] = read_analysis_metrics(folder)

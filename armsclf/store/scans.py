@@ -154,7 +154,7 @@ class ScanState:
         return self.settled and not self.needs_measuring
 
 
-def input_hashes(person: Participant, hashes: ImageHashes) -> dict[str, str]:
+def scan_hashes(person: Participant, hashes: ImageHashes) -> dict[str, str]:
     images = {"scan": person.image, "mask": person.mask}
     return {role: hashes.of(path) for role, path in images.items() if path is not None}
 
@@ -172,7 +172,7 @@ def current_state(person: Participant, out: Path, wanted: Recipe, hashes: ImageH
         return ScanState(**who, stage="unfinished", reason="It has not been processed to the end.")
     if record.stage != "unfinished":
         used = {role: source.sha256 for role, source in record.inputs.items()}
-        changed = record.recipe.differences(wanted) or _differences(used, input_hashes(person, hashes))
+        changed = record.recipe.differences(wanted) or _differences(used, scan_hashes(person, hashes))
         if changed:
             return ScanState(**who, stage="stale", reason=f"It is out of date: {', '.join(changed)} changed.")
     state = recorded_state(record.model_copy(update=who), files.folder)

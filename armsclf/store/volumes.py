@@ -12,7 +12,6 @@ from armsclf.imaging.atlas import ATLAS_NAME, atlas_regions, volume_columns
 from armsclf.store.files import read_tsv, write_json, write_tsv
 from armsclf.store.scans import ScanState
 
-SUMS_ARE_VOLUMES = "It is a volume only if the map is modulated."
 _GLOBAL = {
     "tiv_ml": "Total intracranial volume. Where has_skull is 0 in qc.tsv, it is estimated from the brain.",
     "gm_ml": "Grey matter.",
@@ -56,7 +55,10 @@ def _meanings(are_sums: bool) -> dict[str, str]:
         places = {"gm_ml": "the brain"} | {
             one.column: f"{ATLAS_NAME}'s {one.name}" for one in atlas_regions()
         }
-        return {name: f"The map's sum over {place}. {SUMS_ARE_VOLUMES}" for name, place in places.items()}
+        return {
+            name: f"The map's sum over {place}. It is a volume only if the map is modulated."
+            for name, place in places.items()
+        }
     return _GLOBAL | {
         one.column: f"{_COUNTED[one.kind]} in {ATLAS_NAME}'s {one.name}." for one in atlas_regions()
     }

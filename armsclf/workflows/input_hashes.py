@@ -16,20 +16,7 @@ def input_hashes(
 ) -> dict[str, str]:
     """Each map, and all that was read from tables. No path is part of it."""
     hashes = ImageHashes(out)
-    tables = [
-        (
-            one.ids,
-            one.site,
-            one.family,
-            [
-                *map(
-                    frame_hash,
-                    (one.outcomes, one.covariates, one.present, one.subgroups, *one.features.values()),
-                )
-            ],
-        )
-        for one in rosters
-    ]
+    tables = [(one.ids, one.site, one.family, list(map(frame_hash, _frames_of(one)))) for one in rosters]
     of_maps = {
         bids_id(who): (who in states and states[who].map_hash) or hashes.of(path)
         for who, path in maps.items()
@@ -43,3 +30,7 @@ def frame_hash(frame: pd.DataFrame) -> str:
     is_numeric = all(kind == np.float64 for kind in frame.dtypes)  # then quicker as one array, if it is wide
     values = frame.to_numpy() if is_numeric else pd.util.hash_pandas_object(frame).to_numpy()
     return content_hash([list(frame.columns), array_hash(values)])
+
+
+def _frames_of(people: Roster) -> list[pd.DataFrame]:
+    return [people.outcomes, people.covariates, people.present, people.subgroups, *people.features.values()]

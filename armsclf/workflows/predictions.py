@@ -58,10 +58,8 @@ def prediction_table(saved: SavedModel, people: Roster, scored: Scored) -> pd.Da
 
 def _flags(saved: SavedModel, people: Roster, scored: Scored) -> pd.DataFrame:
     """A column of true or false for each warning, headed by its text."""
-    flags, columns = (
-        {"in the training set": scored.in_training},
-        covariate_columns(people.covariates, people.site),
-    )
+    flags = {"in the training set": scored.in_training}
+    columns = covariate_columns(people.covariates, people.site)
     for name, source in scored.sources.items():
         what = (
             "map unlike the training maps"

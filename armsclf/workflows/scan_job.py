@@ -31,9 +31,9 @@ from armsclf.store.scans import (
     Verdict,
     current_state,
     files_of,
-    input_hashes,
     publish_scan,
     recorded_state,
+    scan_hashes,
 )
 
 _SAME_MAP_CORRELATION = 0.9999
@@ -59,7 +59,7 @@ class ScanJob:
             if (state := self._state(person)).is_current:  # Another job got here first.
                 return ScanDone(state, [])
             # Hashed before it is read, a scan that changes meanwhile is found stale next time.
-            origin = self._origin(person, input_hashes(person, ImageHashes(self.out)))
+            origin = self._origin(person, scan_hashes(person, ImageHashes(self.out)))
             try:
                 outcome = self._process(person, origin, draft, state.map)
             except OSError:

@@ -10,6 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from armsclf import InputError, odds
 from armsclf.odds import ridge
 from armsclf.settings.risk import OddsSettings
+from armsclf.stats.calibration import log_losses
+from armsclf.stats.delong import paired_aucs
 from tests.odds.cohorts import scan_beside_findings, simulate_sample, simulate_scans
 
 DEFAULT, PAPER, GRADED = OddsSettings(), OddsSettings(method="paper"), OddsSettings(method="graded")
@@ -55,7 +57,7 @@ def test_a_useless_scan_costs_little_and_a_real_one_pays(effect, least, most):
         risks = odds.cross_validate_odds(
             sample, PAPER, [simulate_scans(seed, sample.events, effect)]
         ).held_out.risks()
-        before, after = (odds.log_losses(p, sample.events).mean() for p in (risks.prior, risks.probability))
+        before, after = (log_losses(p, sample.events).mean() for p in (risks.prior, risks.probability))
         changes.append(after - before)
     assert least < np.mean(changes) < most
 
@@ -229,7 +231,7 @@ def test_copies_of_people_in_families_do_not_narrow_the_interval():
 @pytest.mark.parametrize(("n_events", "effect", "truth"), [(2, 0, 0.5), (5, 1.5, 0.856), (11, 1.5, 0.856)])
 def test_with_few_events_an_interval_seldom_lies_above_the_true_auc(n_events, effect, truth):
     random, events = np.random.default_rng(0), np.arange(35) < n_events
-    aucs = [odds.paired_aucs(random.normal(size=35) + effect * events, events) for _ in range(300)]
+    aucs = [paired_aucs(random.normal(size=35) + effect * events, events) for _ in range(300)]
     assert np.mean([one.estimate(0).low > truth for one in aucs]) > 0.06
     assert np.mean([one.estimate(0, widen=True).low > truth for one in aucs]) < 0.035
 
@@ -255,7 +257,8 @@ def test_losing_people_to_follow_up_flatters_no_figure():
             odds.assess_combinations(scoring, DEFAULT).each[-1].at_threshold,
         )
         curve, groups = found.decision_curve, found.risk_groups
-        expected = odds.predictive_values(rates.sensitivity.value, rates.specificity.value, sample.risk)
+        tp, tn = rates.sensitivity.value * sample.risk, rates.specificity.value * (1 - sample.risk)
+        expected = tp / (tp + 1 - sample.risk - tn), tn / (tn + sample.risk - tp)
         assert (rates.ppv.value, rates.npv.value) == pytest.approx(expected)
         return [
             risks.prior.mean(),

@@ -149,6 +149,5 @@ def test_counts_of_the_papers_give_their_statistics(real_data):
         for key in values.keys() & wanted.keys():
             assert values[key] == pytest.approx(wanted[key], abs=tolerance)
     printed = clark["full_model"]["printed"]
-    assert np.round(odds.predictive_values(8 / 11, 27 / 28, 0.275), 3) * 100 == close(
-        [printed["ppv"], printed["npv"]]
-    )
+    rates = odds.accuracy(odds.Counts(8, 3, 1, 27), event_weight=0.275 / 0.725 * 28 / 11)
+    assert np.round([rates.ppv.value, rates.npv.value], 3) * 100 == close([printed["ppv"], printed["npv"]])

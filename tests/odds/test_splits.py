@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from armsclf import odds
 from armsclf.settings.risk import OddsSettings
+from armsclf.stats.delong import paired_aucs
 from tests.odds.cohorts import blind_scans, simulate_sample
 
 DEFAULT, PAPER = OddsSettings(), OddsSettings(method="paper")
@@ -38,9 +39,9 @@ def test_risks_are_the_mean_of_each_splits_own_and_the_auc_compares_people_withi
 def test_repeating_one_split_does_not_narrow_delongs_interval():
     events, folds = np.arange(60) < 20, np.arange(60) % 5
     scores = noise(0, 60) + events
-    once = odds.paired_aucs(scores, events, folds)
+    once = paired_aucs(scores, events, folds)
     numbered = np.concatenate([folds + 5 * split for split in range(4)])
-    repeated = odds.paired_aucs(np.tile(scores, 4), np.tile(events, 4), numbered, times_each=4)
+    repeated = paired_aucs(np.tile(scores, 4), np.tile(events, 4), numbered, times_each=4)
     np.testing.assert_allclose(repeated.covariance, once.covariance)
 
 

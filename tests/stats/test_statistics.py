@@ -9,7 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 from armsclf import InputError, odds
 from armsclf.stats.calibration import calibration_curve
+from armsclf.stats.delong import mean_roc, paired_aucs
 from armsclf.stats.estimates import proportion
+from armsclf.stats.survival import kaplan_meier_risk
 
 GROUP = st.lists(st.integers(-6, 6), min_size=2, max_size=25)
 
@@ -34,7 +36,7 @@ def test_delong_variance_is_that_of_the_pairwise_definition(with_event, without)
     wins = (np.sign(np.subtract.outer(with_event, without)) + 1) / 2
     expected = wins.mean(1).var(ddof=1) / len(with_event) + wins.mean(0).var(ddof=1) / len(without)
     assert odds.roc_curve(*joined(with_event, without)).variance == pytest.approx(expected)
-    assert odds.paired_aucs(*joined(with_event, without)).covariance[0, 0] == pytest.approx(expected)
+    assert paired_aucs(*joined(with_event, without)).covariance[0, 0] == pytest.approx(expected)
 
 
 @given(GROUP, GROUP)
@@ -63,14 +65,14 @@ def test_auc_over_folds_ignores_their_offsets_and_is_the_area_of_the_mean_curve(
     folds = odds.deal_folds(events, 4, 0)
     scores = np.round(random.normal(size=60) + events) + 100 * folds
     expected = np.mean([roc_auc_score(events[folds == k], scores[folds == k]) for k in range(4)])
-    assert odds.paired_aucs(scores, events, folds).areas[0] == pytest.approx(expected)
-    rates, sensitivity = odds.mean_roc(scores, events, folds)
+    assert paired_aucs(scores, events, folds).areas[0] == pytest.approx(expected)
+    rates, sensitivity = mean_roc(scores, events, folds)
     assert np.trapezoid(sensitivity, rates) == pytest.approx(expected)
 
 
 def test_perfect_results_in_few_people_keep_wide_intervals():
     scores, events = np.arange(10), np.arange(10) > 5
-    assert odds.paired_aucs(scores, events).estimate(0).low < 0.8
+    assert paired_aucs(scores, events).estimate(0).low < 0.8
     assert odds.sensitivity_at_specificity(scores, events, 0.9).low < 0.5
 
 
@@ -120,7 +122,7 @@ def test_horizon_keeps_only_those_whose_outcome_is_known():
     events, times = np.array([1, 1, 1, 0, 0], dtype=bool), np.array([3.0, 12, 20, 6, 12])
     np.testing.assert_array_equal(odds.outcome_by(12, events, times), [1, 1, 0, np.nan, 0])
     survival = stats.ecdf(stats.CensoredData.right_censored(times, ~events)).sf.evaluate(12)
-    assert odds.kaplan_meier_risk(12, events, times) == pytest.approx(1 - survival)
+    assert kaplan_meier_risk(12, events, times) == pytest.approx(1 - survival)
 
 
 @given(st.lists(st.booleans(), min_size=5, max_size=60), st.integers(2, 5), st.integers(0, 9))
@@ -153,7 +155,7 @@ def test_calibration_intervals_cover_the_truth():
 
 def test_a_gain_over_no_information_is_no_surer_than_the_auc_itself():
     scores, events = np.r_[0:20, 18.5, 21:40], np.arange(40) >= 20
-    aucs = odds.paired_aucs([scores, np.zeros(40), scores], events)
+    aucs = paired_aucs([scores, np.zeros(40), scores], events)
     auc, gain = aucs.estimate(0, widen=True), aucs.compare(0, 1, widen=True).difference
     assert [gain.low, gain.high] == pytest.approx([auc.low - 0.5, auc.high - 0.5])
     assert aucs.compare(0, 2, widen=True).p_value == 1

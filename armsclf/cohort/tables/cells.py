@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from fnmatch import fnmatchcase
 
 UNSAVED_FORMULA = "#FORMULA!"
 SEX_NAMES = ("sex", "gender")
@@ -24,6 +25,11 @@ _SPREADSHEET_ERROR = re.compile(r"(#[A-ZÀ-Ý¡¿/0]{3,}[!?]|Err:\d{3}|#{4,})( i
 def name_key(name: str) -> str:
     """A column's name without case, spaces and underscores."""
     return "".join(name.casefold().replace("_", " ").split())
+
+
+def matches(name: str, pattern: str) -> bool:
+    """Whether a shell-style pattern takes in a column, in any case."""
+    return fnmatchcase(name.lower(), pattern.lower())
 
 
 def is_blank(cell: str) -> bool:

@@ -10,6 +10,7 @@ from armsclf.cohort.tables.numbers import number_readings
 from armsclf.cohort.tables.people import People
 from armsclf.errors import InputError
 
+NOT_ELIGIBLE = "does not meet"
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION = re.compile(r"\s*([^<>=]+?)\s*(<=|>=|!=|==|=|<|>)\s*([^<>=]*[^<>=\s])\s*")
 # A category may begin with a sign, as in cannabis=<weekly. Before a digit, that is a mistyped <= or >=.
@@ -67,6 +68,6 @@ def failing(people: People, typed: str) -> dict[str, str]:
             is_listed = values.isin([column.category(one, "--where") for one in listed])
         meets = values.notna() & (~is_listed if sign == "!=" else is_listed)
     return {
-        one: f"{name} is missing, so {typed} is not met" if missing else f"does not meet {typed}"
+        one: f"{name} is missing, so {typed} is not met" if missing else f"{NOT_ELIGIBLE} {typed}"
         for one, missing in values[~meets].isna().items()
     }

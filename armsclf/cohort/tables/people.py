@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
-from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
 
 from armsclf.arrays import Floats, Integers
-from armsclf.cohort.tables.cells import SEX_NAMES, is_blank, name_key
+from armsclf.cohort.tables.cells import SEX_NAMES, is_blank, matches, name_key
 from armsclf.cohort.tables.codes import Range, void_shares
 from armsclf.cohort.tables.columns import Column
 from armsclf.cohort.tables.merging import merge, qualified_name
@@ -95,10 +94,8 @@ class People:
         places = {
             name: [(number, index)] for index, name in enumerate(table.header) if index != table.id_index
         }
-        more._tables, more._rows = (
-            [*self._tables[:number], table],
-            [*self._rows[:number], np.arange(len(self))],
-        )
+        more._tables = [*self._tables[:number], table]
+        more._rows = [*self._rows[:number], np.arange(len(self))]
         more._namesakes = {
             name: at for name, at in self._namesakes.items() if name not in self.measured
         } | places
@@ -155,8 +152,8 @@ class People:
         for pattern in patterns:
             if (found := self.find(pattern)) is not None:
                 names.append(found)
-            elif matches := [name for name in self.columns if fnmatchcase(name.lower(), pattern.lower())]:
-                names += [name for name in matches if name not in self.measured] or matches
+            elif matched := [name for name in self.columns if matches(name, pattern)]:
+                names += [name for name in matched if name not in self.measured] or matched
             else:
                 with problems.gathering():
                     self.resolve(pattern, flag)

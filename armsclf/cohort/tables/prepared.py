@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 import numpy as np
 
 from armsclf.arrays import Booleans, Floats, Integers
-from armsclf.cohort.tables.cells import name_key
+from armsclf.cohort.tables.cells import matches, name_key
 from armsclf.cohort.tables.columns import Column
 from armsclf.cohort.tables.counters import row_counters
 from armsclf.cohort.tables.numbers import decimal_marks, number_readings, plain_numbers
@@ -103,8 +102,7 @@ class PreparedTable:
             columns = [
                 index
                 for index, name in enumerate(self.header)
-                if index != self.id_index
-                and (fnmatchcase(name.lower(), pattern.lower()) or name_key(name) == key)
+                if index != self.id_index and (matches(name, pattern) or name_key(name) == key)
             ]
             counts[columns] += self._empty(codes, columns)
         if counts.any():

@@ -126,10 +126,8 @@ def pair_roc(pair: Pair, predictions: "pd.DataFrame", within: str | None) -> tup
     People are compared `within` the values of that column.
     """
     own = predictions[predictions["true"].isin([pair.negative, pair.positive])]
-    positive, folds = (
-        (own["true"] == pair.positive).to_numpy(bool),
-        own[within].to_numpy() if within else None,
-    )
+    positive = (own["true"] == pair.positive).to_numpy(bool)
+    folds = own[within].to_numpy() if within else None
     return mean_roc(own[pair.scaled_column].to_numpy(float), positive, folds, by_comparisons=True)
 
 

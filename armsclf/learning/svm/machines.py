@@ -43,13 +43,11 @@ class Machines(Record):
         """How the values change with the first scores, as (pairs, components), and with the remainder."""
         row, reach = self._scaled(scores), 2 / self.squared_distance
         if self.gamma is None:
-            return reach * self.coefficients @ self.support_scores / self.score_scales, np.zeros(
-                len(self.coefficients)
-            )
+            slopes = reach * self.coefficients @ self.support_scores / self.score_scales
+            return slopes, np.zeros(len(slopes))
         pulls = self.gamma * reach * self.coefficients * self._kernel(row, remainder)
-        return pulls @ (self.support_scores - row) / self.score_scales, -pulls.sum(
-            axis=1
-        ) / 2 * self.spans_all
+        by_remainder = -pulls.sum(axis=1) / 2 if self.spans_all else np.zeros(len(pulls))
+        return pulls @ (self.support_scores - row) / self.score_scales, by_remainder
 
     def widths_from_centre(self, scores: Floats, remainder: float) -> float:
         """How far a person lies from the training mean, in widths of the kernel. A linear one has no end."""

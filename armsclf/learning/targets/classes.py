@@ -159,9 +159,10 @@ class Classes(Target):
             return float(((fitted - smoothed) * scores).sum())
 
         least, most = _SLOPES
-        slope = (
-            least if gradient(least) >= 0 else most if gradient(most) <= 0 else brentq(gradient, least, most)
-        )
+        if gradient(least) >= 0:
+            slope = least
+        else:
+            slope = most if gradient(most) <= 0 else brentq(gradient, least, most)
         return ClassReadout(classes=list(self.names), rule=self.rule, slope=slope, shares=shares.tolist())
 
 

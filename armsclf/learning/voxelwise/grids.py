@@ -6,12 +6,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from armsclf.arrays import Booleans, Floats, Volume
-from armsclf.learning.maps import MapSpace
+from armsclf.learning.maps import FWHM_PER_SIGMA, MapSpace
 
 FWHM_MM = 8.0
 # At this spacing, what is too fine to be sampled has been damped to 6% or less.
 _WIDEST_SPACING_MM = 4.5
-_FWHM_PER_SIGMA = np.sqrt(8 * np.log(2))
 
 
 def smoothed_row(space: MapSpace, volume: Volume) -> Floats:
@@ -19,7 +18,7 @@ def smoothed_row(space: MapSpace, volume: Volume) -> Floats:
 
     It is scaled as the classifier's maps are.
     """
-    sigmas = max(FWHM_MM, space.smoothing) / _FWHM_PER_SIGMA / volume.spacing
+    sigmas = max(FWHM_MM, space.smoothing) / FWHM_PER_SIGMA / volume.spacing
     filters = [
         gaussian_filter1d(np.eye(count, dtype=np.float32), sigma, axis=0)
         for count, sigma in zip(volume.data.shape, sigmas, strict=True)

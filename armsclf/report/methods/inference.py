@@ -27,8 +27,8 @@ def describe_validation(metrics: AnalysisMetrics) -> Iterator[str]:
     if metrics.baselines:
         yield (
             "On the same folds, the model was compared with "
-            f"{series(BASELINE_NAMES[name] for name in metrics.baselines)} "
-            f"by a paired z-test of the {wording(metrics).name}."
+            f"{series(BASELINE_NAMES[name] for name in metrics.baselines)} by a paired z-test of the "
+            f"{wording(metrics).name}."
         )
 
 

@@ -6,9 +6,16 @@ from collections.abc import Iterator
 from armsclf.errors import listing
 from armsclf.odds import Gain
 from armsclf.report.findings import Statement, left_out, overruled
-from armsclf.report.formats import counted, interval, is_known, number, p_statement, percent, series
+from armsclf.report.formats import (
+    counted,
+    is_known,
+    number,
+    p_statement,
+    percent,
+    series,
+    with_interval,
+)
 from armsclf.report.risk.content import RiskContent
-from armsclf.stats.estimates import Estimate
 from armsclf.stats.significance import is_significant
 from armsclf.store.risk_metrics import (
     ClassifierSummary,
@@ -35,11 +42,6 @@ def sample_line(content: RiskContent) -> str:
     if isinstance(metrics, RiskPerformance) and metrics.imaging:
         people += f", {metrics.imaging.everyone.n:,} scanned"
     return f"{people}. Stages: {', '.join(content.risks.stages)}."
-
-
-def with_interval(estimate: Estimate, digits: int = 2) -> str:
-    bounds = interval(estimate.bounds, digits)
-    return number(estimate.value, digits) + (f" (95% CI {bounds})" if bounds else "")
 
 
 def headline(content: RiskContent) -> Statement:

@@ -113,10 +113,8 @@ def _predictions(
     scored = Scored.of(model, {name: scores[name].take(kept) for name in saved.sources})
 
     if control_class:
-        controls, code = (
-            _controls(job, selection.scored) & ~scored.in_training,
-            saved.classes.index(control_class),
-        )
+        controls = _controls(job, selection.scored) & ~scored.in_training
+        code = saved.classes.index(control_class)
         job.check_controls(int(controls.sum()))
         scored = scored.corrected(controls, code, saved.class_values[code] * model.scales)
         saved = saved.model_copy(update={"model": scored.model, "corrected_from": int(controls.sum())})

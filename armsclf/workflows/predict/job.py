@@ -75,9 +75,9 @@ class Job:
                 refuse_foreign_dataset(out)
             if self.model.origin.recipe is None:
                 problems.add(
-                    "The model was trained on another program's maps, so armsclf cannot make matching "
-                    "ones from "
-                    "scans. Make the maps in the same way, and list them in the 'map' column of a manifest."
+                    "The model was trained on another program's maps, so armsclf cannot make matching ones "
+                    "from scans. Make the maps in the same way, "
+                    "and list them in the 'map' column of a manifest."
                 )
         with problems.gathering():
             _ = self.explained  # An unknown ID must not wait until the scans are processed.
@@ -123,8 +123,8 @@ def _with_expected_volumes(cohort: Cohort, model: SavedModel) -> Cohort:
         if cohort.images and (lacking := [name for name in origin.measured if not cohort.people.find(name)]):
             raise InputError(
                 f"The model needs {listing(lacking, most=3)}, which armsclf measures in T1 scans, and the "
-                ".json files "
-                "beside these maps lack that. Give the scans, or make their maps again with this armsclf."
+                ".json files beside these maps lack that. Give the scans, "
+                "or make their maps again with this armsclf."
             )
         return cohort
     used = [*needs.covariates, *(name for names in needs.sources.values() for name in names)]

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from armsclf import report
 from armsclf.errors import InputError
+from armsclf.store.classifier import MODEL_NAME
 from armsclf.store.files import read_json
 from armsclf.store.metrics import METRICS_NAME
 from armsclf.store.people import CONTRIBUTIONS_NAME, PEOPLE_FOLDER
@@ -35,7 +36,7 @@ class PredictResult(ModelResult):
         """The model as --correct-shift corrected it."""
         if not self._summary.corrected_from:
             raise InputError("Only a run with --correct-shift saves a model.")
-        return self.folder / "model.armsclf"
+        return self.folder / MODEL_NAME
 
     @property
     def people(self) -> dict[str, Path]:

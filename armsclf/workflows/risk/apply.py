@@ -34,7 +34,7 @@ from armsclf.workflows.risk.overlap import fitted_before
 from armsclf.workflows.risk.results import RiskApplyResult
 from armsclf.workflows.risk.scans import PREDICT_FILES, read_predictions
 from armsclf.workflows.risk.sites import Sites, read_sites
-from armsclf.workflows.risk.volumes import with_volumes
+from armsclf.workflows.risk.volumes import joined_by_volumes
 from armsclf.workflows.risk.writing import table_inputs, write_results
 
 
@@ -49,7 +49,10 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
     with problems.gathering():
         people = read_people(table, settings, settings.session_label)
     problems.raise_if_any()
-    tabled, people = people, with_volumes(people, table, settings, (one.name for one in saved.informative))
+    tabled, people = (
+        people,
+        joined_by_volumes(people, table, settings, (one.name for one in saved.informative)),
+    )
     # A model without an imaging stage may still take the volumes.
     decisions = settings.imaging if saved.imaging or people is tabled else None
     notes = people.notes

@@ -27,7 +27,7 @@ from armsclf.workflows.risk.results import RiskFitResult
 from armsclf.workflows.risk.scans import ANALYSIS_FILES, SPLITS_NAME, Analysis, read_analysis
 from armsclf.workflows.risk.sites import Sites, read_sites
 from armsclf.workflows.risk.stages import named_predictors, read_candidates
-from armsclf.workflows.risk.volumes import with_volumes
+from armsclf.workflows.risk.volumes import joined_by_volumes
 from armsclf.workflows.risk.writing import table_inputs, write_results
 
 _LEAST_OF_EACH_OUTCOME = 3
@@ -48,7 +48,7 @@ def fit_risk(table: Path, out: Path, settings: RiskFitSettings) -> RiskFitResult
     """Fit the model on everyone, cross-validate the whole procedure, and write both to `out`."""
     folder = claim(out, "risk fit", table, settings)
     people = read_people(table, settings, settings.session_label)
-    people = with_volumes(people, table, settings, named_predictors(people, settings))
+    people = joined_by_volumes(people, table, settings, named_predictors(people, settings))
     study = _read_study(people, settings)
     events = study.sample.events
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from armsclf.cohort import People, evident_yes, id_key
+from armsclf.cohort import People, evident_yes, id_key, read_times
 from armsclf.errors import InputError, listing
 from armsclf.odds import FollowUp, Outcome, outcome_by
 from armsclf.settings.risk import OutcomeSettings
@@ -85,13 +85,8 @@ def by_horizon(outcomes: Outcomes, people: People, settings: OutcomeSettings) ->
         raise InputError("--follow-up COLUMN and --horizon TIME go together. Give both or neither.")
     if settings.follow_up is None or settings.horizon is None:
         return outcomes
-    name, horizon = people.resolve(settings.follow_up, "--follow-up"), settings.horizon
-    times = people.numbers(name)
-    if negative := np.flatnonzero(times < 0).tolist():
-        raise InputError(
-            f"Column '{name}' has negative times: {people.column(name).cite(negative)}. Correct them."
-        )
-    times = times[outcomes.ids]
+    times = read_times(people, settings.follow_up)[outcomes.ids]
+    name, horizon = times.name, settings.horizon
     outcomes = outcomes.without(dict.fromkeys(times.index[times.isna()], f"{name} is missing"))
     events, times = outcomes.events.to_numpy(), times.dropna()
     status = pd.Series(outcome_by(horizon, events, times.to_numpy()), index=times.index)

@@ -88,9 +88,8 @@ class Analysis:
             who = listing((f"{one} ('{label}')" for one, label in wrong.items()), most=5)
             swapped = "Swap the two --imaging-classes: the class with the event comes second."
             raise InputError(
-                f"Column '{outcomes.definition.column}' contradicts the analysis, "
-                f"in which '{self.classes[1]}' "
-                f"stands for the event, for {who}. "
+                f"Column '{outcomes.definition.column}' contradicts the analysis, in which "
+                f"'{self.classes[1]}' stands for the event, for {who}. "
                 + (swapped if len(wrong) == shared.sum() else "Correct the table, or rerun the analysis.")
             )
 

@@ -83,9 +83,8 @@ def _stage_of_each(people: People, settings: RiskFitSettings, problems: Problems
         check_stage_names(names)
     if len(names) > MOST_STAGES or len(stage_of) > MOST_PREDICTORS:
         raise InputError(
-            f"There are {len(names)} stages and {len(stage_of)} predictors, "
-            f"and the limits are {MOST_STAGES} and "
-            f"{MOST_PREDICTORS}. Merge stages, or classify many features with `armsclf run --features`."
+            f"There are {len(names)} stages and {len(stage_of)} predictors, and the limits are {MOST_STAGES} "
+            f"and {MOST_PREDICTORS}. Merge stages, or classify many features with `armsclf run --features`."
         )
     return stage_of
 

@@ -9,7 +9,7 @@ from armsclf.settings.risk import RiskApplySettings, RiskFitSettings
 from armsclf.store.files import read_tsv
 
 
-def with_volumes(
+def joined_by_volumes(
     people: People, table: Path, settings: RiskFitSettings | RiskApplySettings, wanted: Iterable[str]
 ) -> People:
     """The people of `table`, joined by the volumes.tsv of --imaging if only that has a `wanted` column."""

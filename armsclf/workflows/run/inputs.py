@@ -20,7 +20,7 @@ from armsclf.workflows.run.plans import Plan
 from armsclf.workflows.sources import readers
 from armsclf.workflows.sources.base import SourceInput
 
-GLOBAL_VOLUMES = {
+VOLUME_TITLES = {
     "tiv_ml": "TIV (ml)",
     "gm_ml": "Grey matter (ml)",
     "wm_ml": "White matter (ml)",
@@ -48,10 +48,8 @@ class Inputs:
 
     @cached_property
     def sample(self) -> Sample:
-        people, sources = (
-            self.plan.selection.training,
-            {name: each.source for name, each in self.sources.items()},
-        )
+        people = self.plan.selection.training
+        sources = {name: each.source for name, each in self.sources.items()}
         return Sample(sources, self.plan.target, people.covariates, people.site, people.family)
 
     @property
@@ -68,7 +66,7 @@ class Inputs:
         """Of the training people, and empty for those without a usable image."""
         people = self.plan.selection.training
         table = self.volumes.table if self.volumes else pd.DataFrame()
-        return table.filter(GLOBAL_VOLUMES).reindex(list(images_of(people))).reindex(list(people.ids))
+        return table.filter(VOLUME_TITLES).reindex(list(images_of(people))).reindex(list(people.ids))
 
     @property
     def baseline_tables(self) -> dict[str, Floats]:

@@ -173,7 +173,9 @@ def _members(cv: CrossValidation) -> Iterator[Member]:
 
 def _notes(inputs: Inputs, cv: CrossValidation) -> Iterator[str]:
     people, settings = inputs.plan.selection.training, inputs.plan.settings
-    if unseen := np.array(people.ids)[cv.unseen_levels].tolist():
+    if settings.validation == "leave-one-site-out":
+        yield "A held-out site was not in its training set, so it got the mean of the other sites' effects."
+    elif unseen := np.array(people.ids)[cv.unseen_levels].tolist():
         yield (
             f"The site or another category of {listing(unseen)} was not in their training set, "
             "so they got the mean of the known categories' effects."

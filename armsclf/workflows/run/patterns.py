@@ -30,10 +30,8 @@ def write_patterns(folder: Path, inputs: Inputs, cv: CrossValidation, metrics: A
         for contrast, pattern in zip(metrics.contrasts, patterns, strict=True):
             stem = metrics.stem(contrast, name)
             if each.space:
-                weights, consistency = (
-                    each.space.volume(pattern.weights),
-                    each.space.volume(pattern.consistency),
-                )
+                weights = each.space.volume(pattern.weights)
+                consistency = each.space.volume(pattern.consistency)
                 write_volume(folder / f"{stem}_pattern.nii.gz", weights, in_template=True)
                 write_volume(folder / f"{stem}_consistency.nii.gz", consistency, in_template=True)
                 write_tsv(folder / f"{stem}_clusters.tsv", cluster_table(weights, consistency, atlas))

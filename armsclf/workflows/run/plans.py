@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from armsclf.arrays import Floats, Integers
@@ -13,6 +12,7 @@ from armsclf.cohort import Cohort, Failures, Selection, select
 from armsclf.cohort.tables.quantities import AGE, quantity_of
 from armsclf.errors import InputError, Problems, listing
 from armsclf.learning.design import check_design
+from armsclf.learning.folds import site_indices
 from armsclf.learning.pairs import file_name
 from armsclf.learning.targets import Target
 from armsclf.learning.targets.classes import Classes
@@ -84,7 +84,7 @@ class Plan:
     def sites(self) -> Integers | None:
         """A number for each training person's site."""
         names = self.selection.training.site
-        return np.unique(names, return_inverse=True)[1] if names else None
+        return site_indices(names, len(names)) if names else None
 
     @property
     def subject(self) -> str:

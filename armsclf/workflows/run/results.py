@@ -14,6 +14,7 @@ from rich.text import Text
 from armsclf import report
 from armsclf.arrays import Volume
 from armsclf.errors import InputError, listing
+from armsclf.store.classifier import MODEL_NAME
 from armsclf.store.files import read_json, read_tsv
 from armsclf.store.metrics import METRICS_NAME, AnalysisMetrics, read_analysis_metrics
 from armsclf.workflows.result_folder import (
@@ -45,7 +46,7 @@ class AnalysisResult(ModelResult):
     @property
     def model(self) -> Path:
         """The path of the final model, trained on everyone."""
-        return self.folder / "model.armsclf"
+        return self.folder / MODEL_NAME
 
     @property
     def failed(self) -> dict[str, str]:

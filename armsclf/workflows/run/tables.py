@@ -14,7 +14,7 @@ from armsclf.store.classifier import SavedModel
 from armsclf.store.quality import as_written
 from armsclf.workflows.predictions import outcome_table, prediction_table, sources_column, value_columns
 from armsclf.workflows.quality import of_all_sources
-from armsclf.workflows.run.inputs import GLOBAL_VOLUMES, Inputs
+from armsclf.workflows.run.inputs import VOLUME_TITLES, Inputs
 
 
 def analysis_tables(
@@ -86,18 +86,15 @@ def _groups(inputs: Inputs) -> pd.DataFrame:
         name for name in volumes if name in selection.described and name in inputs.plan.cohort.people.measured
     ]
     described = pd.concat(
-        [selection.described.drop(columns=shown), volumes.rename(columns=GLOBAL_VOLUMES)], axis=1
+        [selection.described.drop(columns=shown), volumes.rename(columns=VOLUME_TITLES)], axis=1
     )
     if settings.follow_up:
         groups = ["no event", "event"]
         described = pd.concat([outcomes["time"].rename(settings.follow_up), described], axis=1)
         table = describe_groups(described, [groups[int(event)] for event in outcomes["event"]], groups)
         # An event ends the follow-up, so a difference in it says nothing.
-        table.loc[table["variable"] == settings.follow_up, ["test", "statistic", "p_value"]] = (
-            "",
-            np.nan,
-            np.nan,
-        )
+        is_time = table["variable"] == settings.follow_up
+        table.loc[is_time, ["test", "statistic", "p_value"]] = "", np.nan, np.nan
         return table
     if settings.task == "regression":
         described = pd.concat([outcomes["true"].rename(settings.target), described], axis=1)

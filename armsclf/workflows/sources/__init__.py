@@ -11,5 +11,6 @@ from armsclf.workflows.sources.table import TableReader
 def readers(sources: Iterable[str]) -> dict[str, Reader]:
     """The maps come first, since reading them can still leave people out."""
     return {
-        name: MapReader() if name == MAPS else TableReader(name) for name in sorted(sources, key=MAPS.__ne__)
+        name: MapReader() if name == MAPS else TableReader(name)
+        for name in sorted(sources, key=lambda name: name != MAPS)
     }
