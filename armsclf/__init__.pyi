@@ -48,7 +48,7 @@ def demo(
     Other Parameters
     ----------------
     group_size : int, default 10
-        Simulated people in each of the three groups.
+        Simulated participants in each of the three groups.
     permutations : int, default 1000
         Permutations; 0 skips the test.
     seed : int, default 0
@@ -99,14 +99,14 @@ def predict(
     jobs: int | None = None,
     scheduler: Label | None = None,
 ) -> PredictResult:
-    """Apply a saved classifier to new people. With their labels, this is an external validation.
+    """Apply a saved classifier to new participants. With their labels, this is an external validation.
 
     Parameters
     ----------
     model : path or result
         A model.armsclf file, the folder that holds it, or the result of the run or analysis that made it.
     input : path or DataFrame
-        A BIDS folder, or a manifest of scans, ready maps or features.
+        A BIDS folder, or a manifest of scans, grey-matter maps or features.
     out : path
         The folder to write to.
     study : path
@@ -119,17 +119,17 @@ def predict(
     follow_up : Label | None
         Likewise, the column of follow-up times.
     where : Values
-        Keep people who meet every condition, such as 'age<40'.
+        Keep participants who meet every condition, such as 'age<40'.
     include : Values
-        Analyse these people although they failed quality control.
+        Analyse these participants although they failed quality control.
     exclude : Values
-        Leave these people out.
+        Leave these participants out.
     subgroups : Values
         Also give the performance by these columns, besides site, sex and thirds of age.
     correct_shift : Label | None
-        Correct a scanner's shift from the local people of this class, the controls.
+        Correct a scanner's shift from the local participants of this class, the controls.
     explain : Values
-        Explain the results of these people, or of 'all': a page each, in people/.
+        Explain the results of these participants, or of 'all': a page each, in people/.
     participant_label : Values
         Take only these participants.
     session_label : Label | None
@@ -149,7 +149,7 @@ def predict(
     missing : Values
         Codes for missing values, such as -999, or COLUMN=CODE for one column or pattern.
     allow : Values
-        Overrule these checks. A refusal names its check.
+        Override these checks. A refusal names its check.
     jobs : int | None
         Workers. Default: as many as CPUs and memory allow.
     scheduler : Label | None
@@ -177,7 +177,7 @@ def risk_apply(
     missing: Values = (),
     allow: Values = (),
 ) -> RiskApplyResult:
-    """Give each person's probability, stage by stage, from a fitted or hand-typed risk model.
+    """Give each participant's probability, stage by stage, from a fitted or hand-typed risk model.
 
     Parameters
     ----------
@@ -195,7 +195,7 @@ def risk_apply(
     prior : float | None
         Your own probability before any test. Default: the model's.
     imaging : Place | None
-        The output folder of `armsclf predict` for these people.
+        The output folder of `armsclf predict` for these participants.
     outcome : Label | None
         The column of outcomes.
     positive : Label | None
@@ -205,7 +205,7 @@ def risk_apply(
     session_label : Label | None
         The session whose rows are used, if there are several.
     site : Label | None
-        Compare people within the sites of this column, or 'none'. With `imaging` it is found.
+        Compare participants within the sites of this column, or 'none'. With `imaging` it is found.
     follow_up : Label | None
         The column of times to the event or the last contact.
     horizon : float | None
@@ -217,7 +217,7 @@ def risk_apply(
     missing : Values
         Codes for missing values, such as -999, or COLUMN=CODE for one column or pattern.
     allow : Values
-        Overrule these checks. A refusal names its check.
+        Override these checks. A refusal names its check.
     """
 
 def risk_fit(
@@ -311,7 +311,7 @@ def risk_fit(
     session_label : Label | None
         The session whose rows are used, if there are several.
     site : Label | None
-        Compare people within the sites of this column, or 'none'. With `imaging` it is found.
+        Compare participants within the sites of this column, or 'none'. With `imaging` it is found.
     follow_up : Label | None
         The column of times to the event or the last contact.
     horizon : float | None
@@ -323,7 +323,7 @@ def risk_fit(
     missing : Values
         Codes for missing values, such as -999, or COLUMN=CODE for one column or pattern.
     allow : Values
-        Overrule these checks. A refusal names its check.
+        Override these checks. A refusal names its check.
     """
 
 def run(
@@ -387,7 +387,7 @@ def run(
     Parameters
     ----------
     input : path or DataFrame
-        A BIDS folder, or a manifest of scans, ready maps or features.
+        A BIDS folder, or a manifest of scans, grey-matter maps or features.
     out : path
         The folder to write to. Work that it holds already is not repeated.
     level : "participant" or "group"
@@ -422,11 +422,11 @@ def run(
     features : Values
         Predict from the columns that match these patterns.
     where : Values
-        Keep people who meet every condition, such as 'age<40'.
+        Keep participants who meet every condition, such as 'age<40'.
     include : Values
-        Analyse these people although they failed quality control.
+        Analyse these participants although they failed quality control.
     exclude : Values
-        Leave these people out.
+        Leave these participants out.
     describe : Values
         More columns, or patterns, for the table of groups.
     subgroups : Values
@@ -444,7 +444,7 @@ def run(
     controls : Label | None
         Fit the covariates' effects on this class only.
     validation : Literal["k-fold", "leave-one-out", "leave-one-site-out"], default 'k-fold'
-        How people are held out.
+        How participants are held out.
     folds : int, default 5
         Number of folds of k-fold validation.
     repeats : int, default 10
@@ -480,7 +480,7 @@ def run(
     missing : Values
         Codes for missing values, such as -999, or COLUMN=CODE for one column or pattern.
     allow : Values
-        Overrule these checks. A refusal names its check.
+        Override these checks. A refusal names its check.
     template : Place | None
         A T1 brain without skull in MNI space. Default: ICBM152 2009a.
     resolution : float, default 1.5
@@ -516,15 +516,15 @@ def simulate_cohort(
     Other Parameters
     ----------------
     kind : Literal["scans", "maps"], default 'scans'
-        Whole-head T1 scans, or ready maps.
+        Whole-head T1 scans, or grey-matter maps.
     groups : Mapping[str, int], default {'control': 10, 'non-transition': 10, 'transition': 10}
-        People in each group. The second has a temporal loss, the third a frontal one too.
+        Participants in each group. The second has a temporal loss, the third a frontal one too.
     effect : float, default 0.35
         Mean share of grey matter lost at those places.
     spacing : float, default 2.0
         Voxel size, in millimetres.
     unscanned : int, default 0
-        More people of the later groups, with clinical data only.
+        More participants of the later groups, with clinical data only.
     seed : int, default 0
         Cohorts with different seeds share nobody.
     """

@@ -45,7 +45,7 @@ class Command:
         return (self.function.__doc__ or "").split("\n")[0].replace("`out`", "OUT")
 
 
-_INPUT = {"INPUT": "A BIDS folder, or a manifest of scans, ready maps or features."}
+_INPUT = {"INPUT": "A BIDS folder, or a manifest of scans, grey-matter maps or features."}
 _TABLE = {"TABLE": "A clinical table, or a BIDS folder."}
 _OUT = {"OUT": "The folder to write to."}
 COMMANDS = {

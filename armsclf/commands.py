@@ -40,7 +40,7 @@ def run(
     Parameters
     ----------
     input : path or DataFrame
-        A BIDS folder, or a manifest of scans, ready maps or features.
+        A BIDS folder, or a manifest of scans, grey-matter maps or features.
     out : path
         The folder to write to. Work that it holds already is not repeated.
     level : "participant" or "group"
@@ -64,14 +64,14 @@ def run(
 def predict(
     model: Place, input: Table, out: Place, /, *, study: Place | None = None, **settings: Any
 ) -> PredictResult:
-    """Apply a saved classifier to new people. With their labels, this is an external validation.
+    """Apply a saved classifier to new participants. With their labels, this is an external validation.
 
     Parameters
     ----------
     model : path or result
         A model.armsclf file, the folder that holds it, or the result of the run or analysis that made it.
     input : path or DataFrame
-        A BIDS folder, or a manifest of scans, ready maps or features.
+        A BIDS folder, or a manifest of scans, grey-matter maps or features.
     out : path
         The folder to write to.
     study : path
@@ -113,7 +113,7 @@ def risk_fit(clinical: Table, out: Place, /, *, study: Place | None = None, **se
 def risk_apply(
     model: Place, clinical: Table, out: Place, /, *, study: Place | None = None, **settings: Any
 ) -> RiskApplyResult:
-    """Give each person's probability, stage by stage, from a fitted or hand-typed risk model.
+    """Give each participant's probability, stage by stage, from a fitted or hand-typed risk model.
 
     Parameters
     ----------

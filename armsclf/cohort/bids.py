@@ -131,7 +131,7 @@ def _require_one_session(root: Path, scans: list[_Scan], problems: Problems) -> 
     if len(counts.keys() - {"no session"}) > 1 or len(visits) > len({folder for folder, _ in visits}):
         sessions = listing(f"{session} ({count})" for session, count in sorted(counts.items()))
         problems.add(
-            f"{root} has T1w scans of several sessions, with this many people: {sessions}. "
+            f"{root} has T1w scans of several sessions, with this many participants: {sessions}. "
             "Choose one with --session-label: a later scan may postdate the outcome."
         )
 
@@ -151,7 +151,7 @@ def _notes_on_choice(candidates: dict[str, list[_Scan]]) -> Iterator[str]:
     ]
     if several:
         yield (
-            f"Where a person has several T1w scans ({len(several)} of {len(candidates)}), a native one "
+            f"Where a participant has several T1w scans ({len(several)} of {len(candidates)}), a native one "
             "without contrast agent is preferred, then the fewest entities, then the first by name: "
             f"{listing(several, most=3)}. "
             "Choose with --acquisition-label, --reconstruction-label or --run-label."

@@ -156,7 +156,7 @@ class Draft:
                 without = "the column" if values is not self.groupings.get("site") else "a site (--site none)"
                 self.problems.add(
                     f"Column '{name}' of {self.present.source} has no value for {listing(lacking)}. "
-                    f"Fill it in, leave these people out with --exclude, or do without {without}."
+                    f"Fill it in, leave these participants out with --exclude, or do without {without}."
                 )
 
     def refuse_shared_files(self) -> None:

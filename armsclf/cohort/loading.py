@@ -95,7 +95,7 @@ def load_cohorts(
     with_images = [cohort for cohort in cohorts if cohort.images]
     if len({frozenset(cohort.participants) for cohort in with_images if cohort.images == "scans"}) > 1:
         raise InputError(
-            f"The analyses' --where conditions pick different scans of one person from {path.name}. "
+            f"The analyses' --where conditions pick different scans of one participant from {path.name}. "
             "Run them one at a time with --name, each into a folder of its own."
         )
     return (with_images or cohorts)[0], cohorts
@@ -172,8 +172,9 @@ def _kind_of(table: Table, problems: Problems) -> ImageKind | None:
         ]
         hint = f" Rename '{images[0]}' if it holds them." if images else ""
         problems.add(
-            f"{table.path.name} has neither a 't1w' column of scans nor a 'map' column of ready maps.{hint} "
-            f"To classify from its columns ({listing(table.header, most=8)}), choose them with --features."
+            f"{table.path.name} has neither a 't1w' column of scans nor a 'map' column of grey-matter "
+            f"maps.{hint} To classify from its columns ({listing(table.header, most=8)}), "
+            "choose them with --features."
         )
     return kinds[0] if kinds else None
 
@@ -203,7 +204,7 @@ def _unless_in_standard_space(person: Participant) -> Participant:
     if not person.image or not (space := standard_space(person.image)):
         return person
     reason = (
-        f"the T1w scan is in space-{space}, so its volumes are not the person's "
+        f"the T1w scan is in space-{space}, so its volumes are not the participant's "
         "(if it was only turned and shifted, add --allow standard-space)"
     )
     return replace(person, image=None, mask=None, reason=reason)
@@ -223,7 +224,7 @@ def _missing_files(participants: Sequence[Participant]) -> Iterator[str]:
         yield (
             f"The content of {len(dangling)} of the images is missing: they are links to nothing, such as "
             f"{dangling[0]}. Fetch them with 'datalad get' (or 'git annex get') in the data set's folder, "
-            "or name the people whose scans you have with --participant-label."
+            "or name the participants whose scans you have with --participant-label."
         )
     if absent:
         yield (
@@ -235,11 +236,11 @@ def _missing_files(participants: Sequence[Participant]) -> Iterator[str]:
 def _notes_on_images(participants: Sequence[Participant], kind: ImageKind | None) -> Iterator[str]:
     images = {one.participant_id: one.image for one in participants if one.image and kind == "scans"}
     if resampled := [who for who, image in images.items() if standard_space(image)]:
-        yield f"Overruled by --allow standard-space: {listing(resampled)} are not in native space."
+        yield f"Overridden by --allow standard-space: {listing(resampled)} are not in native space."
     if enhanced := [who for who, image in images.items() if has_contrast_agent(image)]:
         yield (
             f"The scans of {listing(enhanced)} were made with a contrast agent, which changes the measured "
-            "grey matter. Give plain scans, or leave these people out with --exclude."
+            "grey matter. Give plain scans, or leave these participants out with --exclude."
         )
     unmasked = [one.participant_id for one in participants if one.image and not one.mask]
     if unmasked and any(one.mask for one in participants):

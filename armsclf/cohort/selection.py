@@ -163,7 +163,7 @@ def _find_site(draft: Draft, settings: SelectionSettings, covariates: Sequence[s
 
 
 def _unheeded(site: Site) -> str:
-    return f"With --site none, {site.place} is not allowed for, and may confound the result."
+    return f"With --site none, {site.place} is not adjusted for, and may confound the result."
 
 
 def _assign_roles(draft: Draft, settings: SelectionSettings, wished: Sequence[str]) -> dict[str, str]:
@@ -188,7 +188,7 @@ def _feature_names(draft: Draft, source: SourceSpec, roles: Mapping[str, str]) -
     if source.kind == "regions":
         if draft.cohort.volumes is None:
             raise InputError(
-                "--source regions needs scans or ready maps. For columns, use --source NAME=PATTERN."
+                "--source regions needs scans or grey-matter maps. For columns, use --source NAME=PATTERN."
             )
         return [
             name

@@ -137,7 +137,7 @@ def _check_classes(target: str, classes: Sequence[str], labels: Collection[str |
     if len(classes) < 2:
         found = f"only the class '{classes[0]}'" if classes else "no label"
         raise InputError(
-            f"The people to analyse have {found} in column '{target}'. A classifier needs two classes: "
+            f"The participants to analyse have {found} in column '{target}'. A classifier needs two classes: "
             "check --target, --classes and --where."
         )
     if len(classes) > _MOST_CLASSES:
@@ -184,7 +184,7 @@ def _as_classes(people: People, target: str, classes: Sequence[str]) -> pd.Serie
         if not known:
             raise InputError(f"{message} Use the model's labels, or leave out --target.")
         people.notes.append(
-            f"{message} People with another label are scored, but do not count in the validation."
+            f"{message} Participants with another label are scored, but do not count in the validation."
         )
     return labels.map(known).astype(object)
 

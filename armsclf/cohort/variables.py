@@ -76,7 +76,7 @@ def read_model_covariate(
         raise InputError(
             f"Column '{name}' has {column.cite(unseen)}, but the model has seen only {listing(seen)}. "
             "Code it as in the training data, or explain its codes by Levels in the table's JSON sidecar, "
-            "or leave these people out with --exclude."
+            "or leave these participants out with --exclude."
         )
     return values
 

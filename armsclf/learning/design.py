@@ -34,7 +34,7 @@ def check_design(
         raise InputError("Nobody has an outcome to learn from. Check --target.")
     if n_people > MOST_PEOPLE:
         raise InputError(
-            f"There are {n_people:,} people, and an analysis takes at most {MOST_PEOPLE:,}. "
+            f"There are {n_people:,} participants, and an analysis takes at most {MOST_PEOPLE:,}. "
             "Choose fewer with --where, and score the rest with armsclf predict."
         )
     (folds,) = deal_splits(n_people, settings.model_copy(update={"repeats": 1}), sites, families)
@@ -56,7 +56,10 @@ def _outcome_problems(target: Target, settings: LearningSettings, folds: Folds) 
     if settings.controls is not None:
         yield "--controls names a class, and this target has none. Leave it out."
     if (count := folds.families.max() + 1) < 2 * settings.folds:
-        yield f"{settings.folds} folds need {2 * settings.folds} people or families, and there are {count}."
+        yield (
+            f"{settings.folds} folds need {2 * settings.folds} participants or families, "
+            f"and there are {count}."
+        )
     if isinstance(target, Numbers) and np.ptp(target.true) == 0:
         yield "Everyone has the same value of the target. Choose another with --target."
     if isinstance(target, Survival):
@@ -79,7 +82,7 @@ def _class_problems(target: Classes, settings: LearningSettings, folds: Folds) -
         f"'{name}' has {size}" for name, size in zip(classes, sizes, strict=True) if size < settings.folds
     ]
     if small:
-        units = "people" if folds.families.max() + 1 == len(labels) else "families"
+        units = "participants" if folds.families.max() + 1 == len(labels) else "families"
         fewer = f"Use --folds {min(sizes)}, or choose" if min(sizes) >= _FEWEST_FOLDS else "Choose"
         yield (
             f"{settings.folds} folds need at least {settings.folds} {units} in each class, but "
@@ -118,17 +121,17 @@ def _classes_by_site(
     for first, second in target.pairs:
         if counts[first].any() and counts[second].any() and not (counts[first] * counts[second]).any():
             yield (
-                f"No site has people of both '{classes[first]}' and '{classes[second]}', so a difference "
-                "between them cannot be told from one between sites. Check --site, or choose classes "
-                "that share a site with --classes."
+                f"No site has participants of both '{classes[first]}' and '{classes[second]}', so a "
+                "difference between them is confounded with site. Check --site, "
+                "or choose classes that share a site with --classes."
             )
     if settings.validation != "leave-one-site-out":
         return
     elsewhere = counts.sum(axis=1, keepdims=True) - counts
     for label, site in np.argwhere((elsewhere < settings.folds) & (counts > 0)):
         yield (
-            f"Without the site '{names[site]}', {elsewhere[label, site]} people of '{classes[label]}' are "
-            f"left to train on, and {settings.folds} are needed. Use --validation k-fold."
+            f"Without the site '{names[site]}', {elsewhere[label, site]} participants of '{classes[label]}' "
+            f"are left to train on, and {settings.folds} are needed. Use --validation k-fold."
         )
 
 
@@ -150,7 +153,7 @@ def _size_problems(
     sizes = np.bincount(folds.outer)
     if settings.validation == "leave-one-out" and len(sizes) > MOST_LEFT_OUT_IN_TURN:
         yield (
-            f"Leave-one-out takes at most {MOST_LEFT_OUT_IN_TURN} people or families, and there are "
+            f"Leave-one-out takes at most {MOST_LEFT_OUT_IN_TURN} participants or families, and there are "
             f"{len(sizes):,}. Use --validation k-fold."
         )
     if n_features == 0:
@@ -160,11 +163,11 @@ def _size_problems(
     most = most_components(smallest, n_covariates, n_features or smallest)
     if most < 1 and n_covariates:
         yield (
-            f"{n_covariates} covariate(s) leave nothing to learn from a training set of {smallest} people. "
-            "Name fewer --covariates."
+            f"{n_covariates} covariate(s) leave nothing to learn from a training set of {smallest} "
+            "participants. Name fewer --covariates."
         )
     elif isinstance(settings.components, int) and settings.components > most:
         yield (
             f"--components {settings.components} is more than the {most} that the smallest training set "
-            f"({smallest} people) allows. Choose at most {most}, or 'search'."
+            f"({smallest} participants) allows. Choose at most {most}, or 'search'."
         )

@@ -1,7 +1,7 @@
 """The models as scikit-learn estimators.
 
-Each runs the search of `armsclf run` inside `fit`. Fitted on the same people with the same seed, it is that
-command's final model.
+Each runs the search of `armsclf run` inside `fit`. Fitted on the same participants with the same seed, it is
+that command's final model.
 """
 
 from collections.abc import Mapping, Sequence
@@ -183,7 +183,7 @@ class ArmsClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return self._fit(X, Classes(codes, names, rule), families, controls=controls)
 
     def pairwise_decision_function(self, X: Any) -> Floats:
-        """Shape (people, pairs), with pairs in sorted order; positive means a pair's second class."""
+        """Shape (participants, pairs), with pairs in sorted order; positive means a pair's second class."""
         return self._values(X).T
 
     def decision_function(self, X: Any) -> Floats:
@@ -199,7 +199,7 @@ class ArmsClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return np.asarray(self.classes_[self._readout.decide(values)])
 
     def predict_proba(self, X: Any) -> Floats:
-        """Shape (people, classes), for classes of equal size, so that the likeliest is that of `predict`."""
+        """A column for each class. The classes count as equally common, as they do in `predict`."""
         values = self._values(X)
         return self._readout.probabilities(values, equal_shares=True).T
 
@@ -252,7 +252,7 @@ class ArmsRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 class ArmsSurvival(_Estimator):
     """Covariate regression and a penalised Cox model, weighted by cross-validation inside `fit`.
 
-    `y` holds each person's event (true or 1) and time: as two columns in that order, or as
+    `y` holds each participant's event (true or 1) and time: as two columns in that order, or as
     scikit-survival's structured array.
 
     Parameters

@@ -35,7 +35,9 @@ class Sample:
             *(each.present for each in self.sources.values()),
         ]
         if any(part is not None and len(part) != len(self) for part in given):
-            raise ValueError("Sources, target, covariates, sites and families need one row for each person.")
+            raise ValueError(
+                "Sources, target, covariates, sites and families need one row for each participant."
+            )
 
     def __len__(self) -> int:
         return len(self.target.codes)

@@ -74,8 +74,9 @@ def _refuse_gathered_outcomes(folds: Integers, events: Booleans) -> None:
     for side, name in ((events, "with"), (~events, "without")):
         if side.sum() - np.bincount(folds[side], minlength=1).max() < 2:
             raise InputError(
-                f"Once a fold is held out, fewer than 2 people {name} the event are left to learn from. "
-                "Add people, or use more folds, or folds that do not gather them in one site or family."
+                f"Once a fold is held out, fewer than 2 participants {name} the event are left to learn "
+                "from. Add participants, or use more folds, "
+                "or folds that do not gather them in one site or family."
             )
 
 

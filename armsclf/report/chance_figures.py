@@ -64,7 +64,7 @@ def learning_curve_figure(metrics: AnalysisMetrics) -> Figure:
         handles["Their range"] = axes.fill_between(curve["n_train"], least, greatest, alpha=0.2, linewidth=0)
     chance = factor * metrics.chance_level
     handles["Chance" if metrics.n_permutations else "Guessing"] = draw_chance(axes, chance)
-    axes.set(xlim=(0, 1.05 * curve["n_train"].max()), xlabel="People trained on", ylabel=label)
+    axes.set(xlim=(0, 1.05 * curve["n_train"].max()), xlabel="Participants trained on", ylabel=label)
     zoom_to(axes, [least.min(), greatest.max(), chance], of_percentages=factor == 100)
     legend(figure, list(handles.values()), list(handles), loc="outside lower center", ncols=3)
     return figure

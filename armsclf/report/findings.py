@@ -54,11 +54,11 @@ def data_name(metrics: AnalysisMetrics) -> str:
 def headline(metrics: AnalysisMetrics) -> Statement:
     words, data = wording(metrics), data_name(metrics)
     claim = (
-        f"the {data} tell the classes apart"
+        f"the {data} discriminate between the classes"
         if metrics.task == "classes"
         else f"the {data} predict {words.subject}"
     )
-    score = f"{words.title} in held-out people was {words.with_interval(metrics.score)}"
+    score = f"{words.title} in held-out participants was {words.with_interval(metrics.score)}"
     if not metrics.n_permutations:
         text = f"{score}. No permutations were run, so this is no evidence that {claim}."
     else:
@@ -102,13 +102,13 @@ def peak_line(peak: Peak, n_candidates: int) -> Statement:
     return Statement(
         "Peak (optimistic, not the result)",
         f"{percent(peak.balanced_accuracy)}{where}. This is the best of "
-        f"{counted(n_candidates, 'candidate')}, picked after seeing the held-out people. "
+        f"{counted(n_candidates, 'candidate')}, picked after seeing the held-out participants. "
         "It is given only for comparison with studies that report such a peak.",
     )
 
 
 def overruled(checks: Sequence[str]) -> list[Statement]:
-    return [Statement(f"Overruled by --allow {name}", CHECKS[name], True) for name in dict.fromkeys(checks)]
+    return [Statement(f"Overridden by --allow {name}", CHECKS[name], True) for name in dict.fromkeys(checks)]
 
 
 def left_out(people: Sequence[LeftOut]) -> Statement:
@@ -155,11 +155,11 @@ def _pairs(metrics: AnalysisMetrics) -> Iterator[Statement]:
     apart = [pair.title for pair in metrics.pairs if is_significant(pair.p_value)]
     alike = [pair.title for pair in metrics.pairs if not is_significant(pair.p_value)]
     if not apart:
-        yield Statement("Pairs", "No pair of classes was told apart better than chance.", True)
+        yield Statement("Pairs", "No pair of classes was discriminated better than chance.", True)
         return
     text = f"{len(apart)} of {len(metrics.pairs)} pairs had p ≤ {ALPHA}, uncorrected for their number."
     if alike:
-        text += f" Not told apart: {listing(alike, 3)}."
+        text += f" Not discriminated: {listing(alike, 3)}."
     yield Statement("Pairs", text, bool(alike))
 
 

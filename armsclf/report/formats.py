@@ -84,10 +84,9 @@ def p_statement(p: float | None) -> str:
     return f"p {p_value(p)}" if p < _SMALLEST_P else f"p = {p_value(p)}"
 
 
-def counted(n: int, singular: str = "person", plural: str | None = None) -> str:
-    """'1 person', '2,000 people', '3 scans'."""
-    plural = plural or ("people" if singular == "person" else f"{singular}s")
-    return f"{n:,} {singular if n == 1 else plural}"
+def counted(n: int, singular: str = "participant") -> str:
+    """'1 participant', '2,000 participants', '3 scans'."""
+    return f"{n:,} {singular}{'' if n == 1 else 's'}"
 
 
 def series(words: Iterable[object]) -> str:

@@ -69,8 +69,8 @@ WORDINGS: dict[Measure, Wording] = {
     "c_index": Wording(
         "C-index",
         "the time to the event",
-        "The C-index is how often, of two people at one site, the one with the earlier event has the higher "
-        "risk score.",
+        "The C-index is how often, of two participants at one site, "
+        "the one with the earlier event has the higher risk score.",
         _three_decimals,
         _three_decimals,
         "Gain",

@@ -137,9 +137,9 @@ def _lines(model: ModelContent, person: PersonContent, output: Output) -> list[_
     ]
     longest = max(abs(line.value) for line in lines) or 1
     return [
-        _Line("end", "The average person", table["value"][is_average].item()),
+        _Line("end", "The average participant", table["value"][is_average].item()),
         *(replace(line, bar=line.value / longest) for line in lines),
-        _Line("end", "This person", person.result[output.column]),
+        _Line("end", "This participant", person.result[output.column]),
     ]
 
 

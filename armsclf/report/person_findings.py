@@ -102,7 +102,10 @@ def qualifications(
     elif summary.classes:
         yield Statement("No probability", "This model is of an older release. Train it again to get one.")
     if summary.shift and summary.shift.detected and not summary.corrected_from:
-        text = "These people as a whole differ from the training data, which can push each of them one way."
+        text = (
+            "These participants as a whole differ from the training data, "
+            "which can push each of them one way."
+        )
         yield Statement("Shift", text, caution=True)
     elif model.is_corrected:
         yield Statement("Shift", "The model is corrected for one scanner, and holds for that one alone.")

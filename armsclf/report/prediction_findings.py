@@ -59,7 +59,7 @@ def cross_validation(summary: PredictionSummary) -> Iterator[Statement]:
     if found := summary.cross_validation:
         words = WORDINGS[found.measure]
         text = (
-            f"In cross-validation on its {counted(found.n, 'training person', 'training people')}, the "
+            f"In cross-validation on its {counted(found.n, 'training participant')}, the "
             f"{words.name} was {words.with_interval(found.score)}, where guessing gives "
             f"{words.format(found.guessing)}."
         )
@@ -70,14 +70,14 @@ def cross_validation(summary: PredictionSummary) -> Iterator[Statement]:
 def _unvalidated(content: PredictionContent) -> Statement:
     people = content.predictions
     if not content.summary.classes:
-        text = "Without true outcomes of new people, how well the model predicts here is unknown."
+        text = "Without true outcomes of new participants, how well the model predicts here is unknown."
         return Statement("Not validated", f"The model scored {counted(len(people))}. {text}", caution=True)
     if len(people) == 1:
         result = f"{people['participant_id'].iloc[0]} was classified as {people['predicted'].iloc[0]}."
     else:
         counts = series(f"{n:,} as {name}" for name, n in content.summary.counts.items())
         result = f"The model classified {counted(len(people))}: {counts}."
-    limit = "Without true classes of new people, how often the model is right here is unknown."
+    limit = "Without true classes of new participants, how often the model is right here is unknown."
     return Statement("Not validated", f"{result} {limit} A predicted class is not a diagnosis.", caution=True)
 
 
@@ -90,13 +90,15 @@ def _partly_validated(metrics: ClassifierValidation) -> Statement:
         if sizes[row.name]
     ]
     absent = series(name for name, n in sizes.items() if not n)
-    limit = f"The sample lacks {absent}, so this does not show whether the model recognises such people."
+    limit = (
+        f"The sample lacks {absent}, so this does not show whether the model recognises such participants."
+    )
     return Statement("A partial validation", " ".join([*results, limit]), caution=True)
 
 
 def _validated(metrics: ValidationMetrics) -> Statement:
     words, clear = wording(metrics), metrics.beats_guessing
-    people = counted(metrics.n_validated, "new person", "new people")
+    people = counted(metrics.n_validated, "new participant")
     if isinstance(metrics, SurvivalValidation):
         people += f" with {counted(metrics.n_events, 'event')}"
     if not metrics.score:
@@ -126,13 +128,13 @@ def _missed(metrics: ClassifierValidation) -> str:
     if never := [row.name for row in metrics.per_class if not row.tp]:
         return f"Nobody in {series(never)} was recognised"
     rarely = [row.name for row in metrics.per_class if row.sensitivity.value < metrics.blind_score]
-    return f"Most people in {series(rarely)} were missed" if rarely and metrics.beats_guessing else ""
+    return f"Most participants in {series(rarely)} were missed" if rarely and metrics.beats_guessing else ""
 
 
 def _miscalibration(metrics: ValidationMetrics | None) -> Iterator[Statement]:
     """A model can rank new people well, and still be off for all of them."""
     if isinstance(metrics, RegressionValidation) and (metrics.bias.low > 0 or metrics.bias.high < 0):
-        text = f"On average, predicted less true was {wording(metrics).with_interval(metrics.bias)}."
+        text = f"On average, predicted minus true was {wording(metrics).with_interval(metrics.bias)}."
         yield Statement(f"Predictions too {'high' if metrics.bias.value > 0 else 'low'}", text, caution=True)
     if isinstance(metrics, SurvivalValidation):
         predicted, observed = metrics.predicted_risk, metrics.observed_risk

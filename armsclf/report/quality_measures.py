@@ -26,8 +26,8 @@ MEASURES = (
     Measure("grey_matter_fit", "Fit to grey matter", 2, "Correlation with the template’s grey matter."),
     Measure("empty_brain", "Share that is empty", 2, "Of the template’s grey matter."),
     Measure("smoothness_mm", "Smoothness, mm", 1, "The FWHM of the map as stored."),
-    Measure("empty_cells", "Share of empty cells", 2, "Of a person’s features."),
-    Measure("equal_cells", "Share of equal cells", 2, "Those that hold the row’s commonest value."),
+    Measure("empty_cells", "Share of missing values", 2, "Of a participant’s features."),
+    Measure("equal_cells", "Share of equal values", 2, "Those that hold the row’s commonest value."),
     Measure("far_cells", "Share of outliers", 2, "Values far outside the other participants’."),
 )
 

@@ -52,7 +52,7 @@ def panels_of(figures: Figures, fitted: Callable[[list[str]], list[str]] = list)
     """`fitted` shortens the classes' names."""
     title, overall = wording(figures).title, figures.score.value
     if isinstance(figures, NumbersPerformance):
-        return [Panel("mae", title, overall), Panel("bias", "Predicted less true", figures.bias.value)]
+        return [Panel("mae", title, overall), Panel("bias", "Predicted minus true", figures.bias.value)]
     panels = [Panel(figures.measure, title, overall, figures.guessing)]
     if isinstance(figures, ClassesPerformance):
         names = fitted(figures.classes)

@@ -47,7 +47,9 @@ def subgroups_figure(table: pd.DataFrame, figures: Figures) -> Figure:
 
 
 def subgroups_caption(figures: Figures) -> str:
-    few = {"balanced_accuracy": "people of a class", "mae": "people", "c_index": "events"}[figures.measure]
+    few = {"balanced_accuracy": "participants of a class", "mae": "participants", "c_index": "events"}[
+        figures.measure
+    ]
     guessing = "The dotted line is guessing."
     if isinstance(figures, NumbersPerformance):
         guessing = "A cross is the error of always guessing the subgroup’s own mean."

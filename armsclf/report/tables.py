@@ -75,7 +75,7 @@ def _number_table(figures: NumbersPerformance) -> TextTable:
         "Mean absolute error": Cell(amount(figures.mae.value), words.bounds(figures.mae)),
         "The same, guessing the mean": Cell(amount(figures.mae_of_mean)),
         "Root mean squared error": Cell(amount(figures.rmse)),
-        "Mean of predicted less true": Cell(amount(figures.bias.value), words.bounds(figures.bias)),
+        "Mean of predicted minus true": Cell(amount(figures.bias.value), words.bounds(figures.bias)),
         "R²": Cell(number(figures.r2.value), interval(figures.r2.bounds)),
     }
     return TextTable(
@@ -97,7 +97,7 @@ def _survival_table(figures: SurvivalPerformance) -> TextTable:
 def _risk_group_table(figures: SurvivalPerformance) -> TextTable:
     groups = figures.risk_groups
     rows = [
-        ("People", [Cell(f"{group.n:,}") for group in groups]),
+        ("Participants", [Cell(f"{group.n:,}") for group in groups]),
         ("Events, at any time", [Cell(f"{group.n_events:,}") for group in groups]),
         ("Predicted risk, %", [Cell(percent(group.predicted, sign="")) for group in groups]),
         ("Kaplan–Meier risk, %", [_share(group.observed) for group in groups]),
@@ -132,7 +132,7 @@ def comparison_tables(metrics: AnalysisMetrics) -> list[TextTable]:
     tables = [
         TextTable(
             "Each source alone, and the gain from adding it to the others",
-            [*columns, "People", "Weight"],
+            [*columns, "Participants", "Weight"],
             sources,
         ),
         TextTable("Baselines on the same folds, and the model’s gain over each", columns, baselines),

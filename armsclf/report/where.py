@@ -132,7 +132,7 @@ def _effects(content: AnalysisContent, part: PatternPart) -> Listing | None:
     limits = zip(numbers(top, f"{effect}_low"), numbers(top, f"{effect}_high"), strict=True)
     cells = {
         heading: [names.get(name, name) for name in texts(top, "region")],
-        "People": [f"{n:,.0f}" for n in numbers(top, "n")],
+        "Participants": [f"{n:,.0f}" for n in numbers(top, "n")],
         _EFFECTS[effect]: map(number, numbers(top, effect)),
         "95% CI": map(interval, limits),
         "Uncorrected p": map(p_value, numbers(top, "p")),

@@ -27,9 +27,9 @@ LIMITS_IN_WORDS = {
     "far_cells": f"Warns from {_NOTABLE_SHARE:g}; fails from {_LARGE_SHARE:g}, unless many rows are alike.",
 }
 
-_NEARLY_EMPTY = "Of its features, {empty_cells:.0%} are empty."
+_NEARLY_EMPTY = "Of its features, {empty_cells:.0%} are missing."
 _FILLED_IN = "Of its features, {equal_cells:.0%} are {filler:g}, which is no measurement."
-_FAR_OUT = "Of its features, {far_cells:.0%} lie far outside the other people's."
+_FAR_OUT = "Of its features, {far_cells:.0%} lie far outside the other participants'."
 
 
 class _Oddities(NamedTuple):
@@ -93,7 +93,9 @@ class RowLimits:
             Rule("fail", filled == 0, "It has no value for any feature."),
             Rule("fail", filled < _LEAST_FILLED * self.filled, _NEARLY_EMPTY),
             Rule("fail", odd.coded | (odd.flat & (not self.has_flat_kind)), _FILLED_IN),
-            Rule("fail", odd.rescaled, "Its features seem to be in another unit than the other people's."),
+            Rule(
+                "fail", odd.rescaled, "Its features seem to be in another unit than the other participants'."
+            ),
             Rule("fail", odd.far & (not self.has_far_kind), _FAR_OUT),
             Rule("warn", _is_much(far, values, _NOTABLE_SHARE), _FAR_OUT),
         ]

@@ -20,7 +20,7 @@ class TableSettings(Settings):
     missing: Several[str] = Field(
         (), description="Codes for missing values, such as -999, or COLUMN=CODE for one column or pattern."
     )
-    allow: Several[Check] = Field((), description="Overrule these checks. A refusal names its check.")
+    allow: Several[Check] = Field((), description="Override these checks. A refusal names its check.")
 
 
 class CohortSettings(TableSettings):
@@ -35,7 +35,7 @@ class CohortSettings(TableSettings):
 
 
 class SelectionSettings(Settings):
-    """People and columns of an analysis"""
+    """Participants and columns of an analysis"""
 
     target: str = Field("group", description="The column to predict: classes, a number or an event.")
     task: Literal["classes", "regression"] | None = Field(
@@ -61,11 +61,13 @@ class SelectionSettings(Settings):
         (), description="Data to combine: maps, regions, or NAME=PATTERN,PATTERN for columns. Default: maps."
     )
     features: Several[str] = Field((), description="Predict from the columns that match these patterns.")
-    where: Several[str] = Field((), description="Keep people who meet every condition, such as 'age<40'.")
-    include: Several[str] = Field(
-        (), description="Analyse these people although they failed quality control."
+    where: Several[str] = Field(
+        (), description="Keep participants who meet every condition, such as 'age<40'."
     )
-    exclude: Several[str] = Field((), description="Leave these people out.")
+    include: Several[str] = Field(
+        (), description="Analyse these participants although they failed quality control."
+    )
+    exclude: Several[str] = Field((), description="Leave these participants out.")
     describe: Several[str] = Field((), description="More columns, or patterns, for the table of groups.")
     subgroups: Several[str] = Field(
         (), description="Also give the performance by these columns, besides site, sex and thirds of age."
@@ -79,7 +81,7 @@ class SelectionSettings(Settings):
         if self.horizon and not self.follow_up:
             raise ValueError("--horizon needs --follow-up, the column of times.")
         if self.classes and self.task == "regression":
-            raise ValueError("A number has no --classes. To choose people, use --where.")
+            raise ValueError("A number has no --classes. To choose participants, use --where.")
         if self.follow_up and len(self.classes) not in (0, 2):
             raise ValueError("With --follow-up, --classes takes two values: no event, then the event.")
         return self

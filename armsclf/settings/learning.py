@@ -23,7 +23,7 @@ class LearningSettings(Settings):
     )
     controls: Cell | None = Field(None, description="Fit the covariates' effects on this class only.")
     validation: Literal["k-fold", "leave-one-out", "leave-one-site-out"] = Field(
-        "k-fold", description="How people are held out."
+        "k-fold", description="How participants are held out."
     )
     folds: int = Field(5, ge=3, le=20, description="Number of folds of k-fold validation.")
     repeats: int = Field(

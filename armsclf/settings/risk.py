@@ -27,7 +27,9 @@ class OutcomeSettings(Settings):
     )
     site: str | None = Field(
         None,
-        description="Compare people within the sites of this column, or 'none'. With --imaging it is found.",
+        description=(
+            "Compare participants within the sites of this column, or 'none'. With --imaging it is found."
+        ),
     )
     follow_up: str | None = Field(None, description="The column of times to the event or the last contact.")
     horizon: float | None = Field(
@@ -90,4 +92,6 @@ class RiskApplySettings(OutcomeSettings, TableSettings):
     prior: float | None = Field(
         None, gt=0, lt=1, description="Your own probability before any test. Default: the model's."
     )
-    imaging: Path | None = Field(None, description="The output folder of `armsclf predict` for these people.")
+    imaging: Path | None = Field(
+        None, description="The output folder of `armsclf predict` for these participants."
+    )

@@ -51,17 +51,19 @@ class PredictSettings(CohortSettings, ExecutionSettings):
     exclude: Several[str] = SelectionSettings.model_fields["exclude"]  # type: ignore[assignment]
     subgroups: Several[str] = SelectionSettings.model_fields["subgroups"]  # type: ignore[assignment]
     correct_shift: str | None = Field(
-        None, description="Correct a scanner's shift from the local people of this class, the controls."
+        None, description="Correct a scanner's shift from the local participants of this class, the controls."
     )
     explain: Several[str] = Field(
-        (), description="Explain the results of these people, or of 'all': a page each, in people/."
+        (), description="Explain the results of these participants, or of 'all': a page each, in people/."
     )
 
 
 class DemoSettings(ExecutionSettings):
     """Demo"""
 
-    group_size: int = Field(10, ge=5, le=100, description="Simulated people in each of the three groups.")
+    group_size: int = Field(
+        10, ge=5, le=100, description="Simulated participants in each of the three groups."
+    )
     permutations: int = Field(1000, ge=0, le=1_000_000, description="Permutations; 0 skips the test.")
     seed: int = Field(
         0, ge=0, lt=2**32, description="Seed of the simulation, the folds and the permutations."
@@ -71,14 +73,18 @@ class DemoSettings(ExecutionSettings):
 class SimulationSettings(Settings):
     """Simulated cohort"""
 
-    kind: Literal["scans", "maps"] = Field("scans", description="Whole-head T1 scans, or ready maps.")
+    kind: Literal["scans", "maps"] = Field("scans", description="Whole-head T1 scans, or grey-matter maps.")
     groups: dict[str, NonNegativeInt] = Field(
         {"control": 10, "non-transition": 10, "transition": 10},
         min_length=1,
         max_length=3,
-        description="People in each group. The second has a temporal loss, the third a frontal one too.",
+        description=(
+            "Participants in each group. The second has a temporal loss, the third a frontal one too."
+        ),
     )
     effect: float = Field(0.35, ge=0, le=0.6, description="Mean share of grey matter lost at those places.")
     spacing: float = Field(2.0, ge=0.7, le=8, description="Voxel size, in millimetres.")
-    unscanned: int = Field(0, ge=0, description="More people of the later groups, with clinical data only.")
+    unscanned: int = Field(
+        0, ge=0, description="More participants of the later groups, with clinical data only."
+    )
     seed: int = Field(0, ge=0, lt=2**32, description="Cohorts with different seeds share nobody.")

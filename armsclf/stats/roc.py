@@ -138,7 +138,9 @@ def known_scores(scores: ArrayLike, events: ArrayLike) -> tuple[Floats, Booleans
         raise InputError(f"There are {values.size} scores for {outcomes.size} outcomes.")
     known = ~np.isnan(values)
     if not has_both(outcomes[known]):
-        raise InputError("An ROC curve needs scores of people with the event and of people without it.")
+        raise InputError(
+            "An ROC curve needs scores of participants with the event and of participants without it."
+        )
     return values[known], outcomes[known]
 
 

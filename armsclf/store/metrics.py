@@ -175,7 +175,7 @@ class AnalysisMetrics(Figures):
 
     @property
     def contrasts(self) -> list[Contrast]:
-        group = f"people with a higher {'risk' if self.task == 'survival' else self.target}"
+        group = f"participants with a higher {'risk' if self.task == 'survival' else self.target}"
         return [Contrast(title=self.target, group=group, stem=file_name(self.target), p_value=self.p_value)]
 
     def stem(self, contrast: Contrast, source: str) -> str:

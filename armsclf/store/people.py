@@ -10,7 +10,7 @@ from armsclf.store.hashes import content_hash
 PEOPLE_FOLDER = "people"
 CONTRIBUTIONS_NAME = "contributions.tsv"
 # The rows of that table that belong to no source.
-AVERAGE = "average person"
+AVERAGE = "average participant"
 OWN_CORRECTION = "correction made without this control"
 _HIDDEN_OR_DEVICE = re.compile(r"\.|(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 

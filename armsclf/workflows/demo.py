@@ -121,7 +121,7 @@ def run_demo(out: Path, settings: DemoSettings) -> DemoResult:
 
 
 def _refuse_real_work(out: Path) -> None:
-    """Simulated people must not get among real ones, so the folder is new to armsclf or an earlier demo's."""
+    """Simulated data must not get among real ones, so the folder is new to armsclf or an earlier demo's."""
     has_real_scans = any(not path.name.startswith("sub-sim") for path in out.glob("sub-*"))
     has_real_analyses = not all(one.simulated for one in finished_analyses(out).values())
     has_own_study = is_study(out) and not is_simulated(out / TRAINING_COHORT)

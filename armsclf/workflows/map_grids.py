@@ -58,7 +58,7 @@ def stray_maps(grids: Mapping[str, Grid], paths: Mapping[str, Path]) -> dict[str
         raise InputError(
             f"The maps of {listing(strays)} are on another grid than the rest: "
             f"{next(iter(strays.values()))}. "
-            "Make all maps in the same way, or leave these people out with --exclude."
+            "Make all maps in the same way, or leave these participants out with --exclude."
         )
     return {
         who: f"It is on another grid than the rest, as a map in native space would be: {difference}."

@@ -22,7 +22,9 @@ def repeated_by_content(
     """`pairs` are positions in `ids`. Those whom their IDs give away are not named again."""
     named = {row: first for first, other in repeated_ids(ids) for row in (first, other)}
     others = [(a, b) for a, b in pairs if named.get(a, a) != named.get(b, b)]
-    return _repeated_people(others, f"their {content} are far more alike than other people's", ids, allow)
+    return _repeated_people(
+        others, f"their {content} are far more alike than other participants'", ids, allow
+    )
 
 
 def batch_problem(finding: str, way_out: str) -> str:
@@ -35,9 +37,9 @@ def _repeated_people(
     if pairs and "repeated-people" not in allow:
         groups = listing((f"({listing(ids[row] for row in group)})" for group in _joined(pairs)), most=5)
         yield (
-            f"Each of these groups seems to be one person, since {evidence}: {groups}. A person in two folds "
-            "makes any model look good. Keep one row for each person, or name a column of persons or "
-            "families with --family. If they are unrelated people, add --allow repeated-people."
+            f"Each of these groups seems to be one person, since {evidence}: {groups}. A participant in two "
+            "folds makes any model look good. Keep one row for each participant, or name a column of persons "
+            "or families with --family. If they are unrelated people, add --allow repeated-people."
         )
 
 

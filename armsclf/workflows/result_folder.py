@@ -123,7 +123,7 @@ class ModelResult(ResultFolder):
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """One row for each person. An analysis's are cross-validated."""
+        """One row for each participant. An analysis's are cross-validated."""
         return self.table("predictions")
 
     @cached_property

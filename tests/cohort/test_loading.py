@@ -184,10 +184,10 @@ def test_a_scan_in_a_templates_space_is_never_used_unless_it_is_allowed(tmp_path
         "sub-b": "sub-b_acq-x_run-1_T1w.nii",
         "sub-c": "sub-c_space-orig_T1w.nii",
     }
-    assert "its volumes are not the person's" in cohort.participants[0].reason
+    assert "its volumes are not the participant's" in cohort.participants[0].reason
     manifest = write(tmp_path / "m.tsv", "id|t1w\na|sub-a/anat/sub-a_space-MNI305_T1w.nii")
     assert "no image to work on" in load(manifest).problems[0]
-    assert "Overruled by --allow standard-space: a" in load(manifest, allow="standard-space").notes[0]
+    assert "Overridden by --allow standard-space: a" in load(manifest, allow="standard-space").notes[0]
 
 
 def test_a_scan_with_contrast_agent_is_the_last_resort(tmp_path):

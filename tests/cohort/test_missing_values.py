@@ -83,7 +83,7 @@ def test_the_refusal_names_the_cell_and_both_ways_out_work(tmp_path):
 
     people = people_with(tmp_path, columns, allow="codes")
     assert people.numbers("family_history").max() == 9
-    assert "Overruled by --allow codes: Column 'family_history'" in people.notes[0]
+    assert "Overridden by --allow codes: Column 'family_history'" in people.notes[0]
 
 
 @pytest.mark.parametrize("cell", ["-999", "-999.0", "-999,00", "−999", "-9.990000e+02", "Not done"])
@@ -126,7 +126,7 @@ def test_a_code_stops_an_analysis_whatever_its_columns_role(tmp_path, column, co
     assert "--missing" in problem
     overruled = choose(tmp_path / "a.tsv", allow="codes", **settings)
     assert overruled.problems == ()
-    assert any("Overruled by --allow codes" in note for note in overruled.notes)
+    assert any("Overridden by --allow codes" in note for note in overruled.notes)
 
 
 @pytest.mark.parametrize("value", [0, -999])

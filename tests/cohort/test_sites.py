@@ -86,10 +86,12 @@ def test_only_another_scanner_is_another_site(tmp_path, first, second, n_sites):
 
 def test_a_site_for_each_class_is_refused_with_the_way_out(tmp_path):
     root = study(tmp_path, [PRISMA, SIGNA] * (N // 2))
-    with pytest.raises(armsclf.InputError, match=r"(?s)No site has people of both.*sidecars.*--site none"):
+    with pytest.raises(
+        armsclf.InputError, match=r"(?s)No site has participants of both.*sidecars.*--site none"
+    ):
         armsclf.run(root, tmp_path / "out", dry_run=True)
     (plan,) = armsclf.run(root, tmp_path / "out", dry_run=True, site="none").planned
-    assert "is not allowed for" in plan.selection.notes[-1]
+    assert "is not adjusted for" in plan.selection.notes[-1]
 
 
 def test_a_scanner_for_each_class_within_the_sites_is_a_batch(tmp_path):

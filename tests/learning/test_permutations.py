@@ -130,7 +130,7 @@ def test_no_effect_is_seldom_found_and_a_planted_one_is(name):
 
 
 def test_permutations_keep_a_class_in_its_narrow_range_of_ages():
-    sample = SCENARIOS["one class has a narrower age range, 70 people"].sample(np.random.default_rng(0))
+    sample = SCENARIOS["one class has a narrower age range, 70 participants"].sample(np.random.default_rng(0))
     shuffler, age = permutation_test(sample).shufflers[0], sample.covariates.age
     spreads = [age[shuffler.permutations([index])[0] == 1].std() for index in range(20)]
     assert age[sample.target.codes == 1].std() < 0.6 * age.std()

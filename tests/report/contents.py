@@ -24,8 +24,8 @@ HOSTILE = (
     r"$\broken$ [bold]x[/nope]",
     "_hidden\x1b[2J",
     "{{ 7 * 7 }} \"é' & </iframe>",
-    "people at ultra-high risk who were followed for four years and made the transition",
-    "people at ultra-high risk who were followed for nine years and made the transition",
+    "participants at ultra-high risk who were followed for four years and made the transition",
+    "participants at ultra-high risk who were followed for nine years and made the transition",
 )
 LOSS_AT = (-52, -20, 0)
 

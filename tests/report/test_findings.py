@@ -63,7 +63,7 @@ QUALITY_AS_GOOD = {
         ({"balanced_accuracy_ci": [0.3, 0.8]}, "still reaches chance"),
         ({"baselines": {"quality": QUALITY_AS_GOOD}}, "Quality is linked to the classes"),
         ({"covariates": [], "covariates_only": None}, "None was used"),
-        ({"left_out": [{"participant_id": "sub-7", "reason": "no scan"}]}, "1 person: sub-7 (no scan)"),
+        ({"left_out": [{"participant_id": "sub-7", "reason": "no scan"}]}, "1 participant: sub-7 (no scan)"),
     ],
 )
 def test_what_weakens_a_result_is_said(changes, warning):
@@ -74,7 +74,7 @@ def test_what_weakens_a_result_is_said(changes, warning):
 def test_a_pair_that_was_not_told_apart_is_named():
     content = analysis()
     content.metrics.pairs[2] = content.metrics.pairs[2].model_copy(update={"p_value": 0.3})
-    assert "Not told apart: ARMS-NT vs ARMS-T." in words(analysis_summary(content))
+    assert "Not discriminated: ARMS-NT vs ARMS-T." in words(analysis_summary(content))
 
 
 def test_the_peak_appears_once_and_labelled_where_one_candidate_is_chosen():
@@ -105,7 +105,7 @@ def test_odd_labels_stay_text_and_fit_the_terminal():
 def test_controls_alone_give_no_balanced_accuracy_and_no_predictive_values():
     content = prediction([0] * 45)
     text = words(prediction_summary(content))
-    assert f"Of 45 people in HC, {content.metrics.confusion[0][0]} were classified correctly" in text
+    assert f"Of 45 participants in HC, {content.metrics.confusion[0][0]} were classified correctly" in text
     assert "The sample lacks ARMS-NT and ARMS-T" in text
     assert text.count("PPV, % n/a n/a n/a NPV, % n/a n/a n/a") == 2
 
@@ -117,7 +117,7 @@ def test_controls_alone_give_no_balanced_accuracy_and_no_predictive_values():
         ({"effect": 0}, "Not clearly better than guessing"),
         ({"labelled": False}, "Not validated"),
         ({"in_training": 30}, "Not validated"),
-        ({"in_training": 3}, "Balanced accuracy in 27 new people"),
+        ({"in_training": 3}, "Balanced accuracy in 27 new participants"),
         ({"shift": {"size": 1, "p_value": 0, "detected": True}}, "see --correct-shift"),
         (
             {"shift": {"size": 1, "p_value": 0, "detected": True}, "corrected_from": 10},
@@ -166,7 +166,7 @@ def test_the_methods_of_ready_maps_claim_no_imaging():
 
 @pytest.mark.parametrize(
     ("recognised", "topic"),
-    [(0, "Nobody in ARMS-T was recognised"), (2, "Most people in ARMS-T were missed")],
+    [(0, "Nobody in ARMS-T was recognised"), (2, "Most participants in ARMS-T were missed")],
 )
 def test_a_missed_class_is_not_hidden_by_a_good_average(recognised, topic):
     true = np.repeat([0, 1, 2], [30, 30, 10])

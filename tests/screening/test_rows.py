@@ -32,7 +32,7 @@ def failed(rows):
         (lambda row: -99, "100% are -99"),
         (lambda row: np.where(np.arange(16) < 8, 0, row), "50% are 0"),
         (lambda row: np.nan, "no value"),
-        (lambda row: np.where(np.arange(16) < 2, row, np.nan), "88% are empty"),
+        (lambda row: np.where(np.arange(16) < 2, row, np.nan), "88% are missing"),
     ],
 )
 def test_rows_that_are_no_measurements_fail_with_the_cause(spoil, words, spoilt):

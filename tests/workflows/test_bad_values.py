@@ -65,7 +65,7 @@ def test_risk_apply_knows_a_code_even_in_one_person(risk_model, tmp_path, code):
     with pytest.raises(InputError, match=f"--missing {code}"):
         apply(code)
     assert apply(code, missing=code).probabilities.equals(apply("n/a").probabilities)
-    assert "Overruled by --allow codes" in apply(code, allow="codes").metrics["notes"][0]
+    assert "Overridden by --allow codes" in apply(code, allow="codes").metrics["notes"][0]
 
 
 def test_a_risk_model_with_a_repeated_key_is_damaged(risk_model, tmp_path):

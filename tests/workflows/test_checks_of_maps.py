@@ -79,7 +79,9 @@ def test_one_class_smoothed_more_is_refused(manifest, tmp_path):
     rows = rows_of(manifest)
     late = rows["group"] == "late"
     rows[late] = with_changed_maps(rows[late], lambda voxels: gaussian_filter(voxels, 0.5), tmp_path)
-    with pytest.raises(armsclf.InputError, match=r"smoothness follows.*class 'late'.*--allow batch"):
+    with pytest.raises(
+        armsclf.InputError, match=r"smoothness is confounded with.*class 'late'.*--allow batch"
+    ):
         run(rows, tmp_path)
 
 
@@ -87,7 +89,7 @@ def test_a_dry_run_refuses_a_class_that_is_cropped_more_or_on_another_grid(manif
     rows = rows_of(manifest)
     late = rows["group"] == "late"
     for change, words in [
-        (lambda image: image.slicer[:, :, 4:], "cropping follows"),
+        (lambda image: image.slicer[:, :, 4:], "cropping is confounded with"),
         (lambda image: image.slicer[::2], "another grid"),
     ]:
         changed = pd.concat([rows[~late], with_changed_images(rows[late], change, tmp_path)])

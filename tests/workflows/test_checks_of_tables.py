@@ -69,7 +69,7 @@ def test_predict_judges_each_row_by_the_models_limits(trained, tmp_path):
     with pytest.raises(armsclf.InputError, match=r"(?s)100% are -999.*--include"):
         predict(trained.analysis.model, new[3:4], tmp_path)
     forced = predict(trained.analysis.model, new[3:4], tmp_path, allow="quality")
-    assert "Overruled by --allow quality" in forced.report.read_text()
+    assert "Overridden by --allow quality" in forced.report.read_text()
 
 
 def test_a_site_that_follows_the_classes_is_found_and_gives_no_result(tmp_path):
@@ -103,13 +103,15 @@ def test_gaps_in_one_class_are_refused_and_an_overruled_check_is_said_first(tmp_
     rows = feature_rows(effect=0)
     gaps = (np.random.default_rng(0).random((40, 12)) < 0.4) & (rows[["group"]] == "ARMS").to_numpy()
     rows[FEATURES] = rows[FEATURES].mask(gaps)
-    with pytest.raises(armsclf.InputError, match=r"Empty cells follow the classes.*--allow batch"):
+    with pytest.raises(
+        armsclf.InputError, match=r"Missing values are confounded with the classes.*--allow batch"
+    ):
         run(rows, tmp_path, dry_run=True)
     options = ["--features=f*", "--permutations=0", "--repeats=1", "--allow=batch"]
     assert main(["run", str(tmp_path / "t.tsv"), str(tmp_path / "out"), *options]) == 0
-    assert "Overruled by --allow batch" in capsys.readouterr().out
+    assert "Overridden by --allow batch" in capsys.readouterr().out
     page = (tmp_path / "out/analyses/group/report.html").read_text()
-    assert page.index("Overruled by --allow batch") < page.index("<h2")
+    assert page.index("Overridden by --allow batch") < page.index("<h2")
 
 
 @pytest.mark.parametrize("ending", ["_v2", "x"])
@@ -118,11 +120,11 @@ def test_risk_fit_refuses_repeated_people(tmp_path, ending):
     table = saved(
         pd.concat([once, once.assign(participant_id=once["participant_id"] + ending)]), tmp_path / "t.tsv"
     )
-    with pytest.raises(armsclf.InputError, match=r"one person.*--family"):
+    with pytest.raises(armsclf.InputError, match=r"one participant.*--family"):
         armsclf.risk_fit(table, tmp_path / "out", **FIT)
     assert armsclf.risk_fit(table, tmp_path / "out", family="person", **FIT).metrics["families"]
     allowed = armsclf.risk_fit(table, tmp_path / "out", allow="repeated-people", **FIT)
-    assert "Overruled by --allow repeated-people" in allowed.page
+    assert "Overridden by --allow repeated-people" in allowed.page
 
 
 def test_a_validation_is_not_flattered_by_new_sites_with_unlike_shares_of_patients(tmp_path):

@@ -138,12 +138,12 @@ def test_people_that_the_model_was_fitted_on_never_count_in_a_validation(fitted,
     assert (metrics["n_validated"], len(metrics["left_out"])) == (30, 40)
     all_but_one = apply(fitted.out, clinical_rows()[1:], tmp_path, outcome="transition")
     assert "auc" not in all_but_one.metrics
-    assert "fitted on this person" in all_but_one.page
+    assert "fitted on this participant" in all_but_one.page
 
 
 def test_another_study_with_the_same_ids_counts_and_a_lone_model_says_what_it_cannot_check(fitted, tmp_path):
     others = clinical_rows(seed=1).assign(participant_id=clinical_rows()["participant_id"])
-    for model, words in ((fitted.out, "other people"), (TYPED, "cannot be checked")):
+    for model, words in ((fitted.out, "other participants"), (TYPED, "cannot be checked")):
         metrics = apply(model, others, tmp_path, outcome="transition").metrics
         assert metrics["n_validated"] == 90
         assert words in " ".join(metrics["notes"])

@@ -202,7 +202,10 @@ def test_the_svm_may_have_learnt_the_outcome_by_the_horizon_or_at_any_time(svm, 
 def test_the_report_says_when_the_svms_own_test_shows_nothing_beyond_the_site(fitted, tmp_path):
     rows = feature_rows(effect=0, labels=("NT", "T")).assign(site=np.arange(40) // 20)
     svm = analyse(rows, tmp_path, classes=["NT", "T"], site="site", permutations=10)
-    assert "does not show that it tells the two classes apart beyond site" in fit(rows, svm, tmp_path).page
+    assert (
+        "does not show that it discriminates between the two classes beyond site"
+        in fit(rows, svm, tmp_path).page
+    )
     assert "ran no permutation test" in fitted.page
 
 
@@ -223,7 +226,7 @@ def test_the_page_says_whom_each_figure_is_of_and_whether_the_scan_adds(fitted):
     assert alone["auc_with_results"] > alone["auc"]
     for words in (
         "50 scanned. Stages",
-        "in all 70 people after each stage",
+        "in all 70 participants after each stage",
         "The scan.</strong> Shown to add.",
     ):
         assert words in fitted.page
@@ -290,7 +293,7 @@ def test_a_scan_that_reflects_only_its_site_does_not_seem_to_add(tmp_path):
     assert found.metrics["imaging"] == named.metrics["imaging"]
     assert found.metrics["auc_ci"][0] <= 0.5 < pooled.metrics["auc_ci"][0]
 
-    with pytest.raises(armsclf.InputError, match="No site in 'Centre' has people with and without"):
+    with pytest.raises(armsclf.InputError, match="No site in 'Centre' has participants with and without"):
         fit(rows.assign(Centre=rows["group"]), svm, tmp_path)
 
 

@@ -80,7 +80,7 @@ def test_a_corrected_model_scores_one_patient_as_the_correcting_run_did(fused, n
         (["a=f1", "a=f2"], "names 'a' twice"),
         (["clinic"], "NAME=PATTERN"),
         (["a=f1", "b=nothing*"], "--source b"),
-        (["a=f1", "b=rare"], "Only 4 of the people to train on have the source 'b'"),
+        (["a=f1", "b=rare"], "Only 4 of the participants to train on have the source 'b'"),
         (["a=f1", "maps"], "nor a 'map' column"),
     ],
 )

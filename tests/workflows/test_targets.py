@@ -114,5 +114,5 @@ def test_a_dry_run_refuses_a_target_that_cannot_work(tmp_path, options, message)
 def test_gaps_that_follow_a_number_are_a_batch(tmp_path):
     rows = followed()
     rows.loc[rows["score"] > rows["score"].median(), ["f8", "f9", "f10"]] = np.nan
-    with pytest.raises(armsclf.InputError, match="Empty cells follow the target"):
+    with pytest.raises(armsclf.InputError, match="Missing values are confounded with the target"):
         run(rows, tmp_path, **SCORE)

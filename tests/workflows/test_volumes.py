@@ -87,7 +87,7 @@ def test_without_skulls_head_size_is_no_covariate_and_the_report_says_why(scans,
     metrics = armsclf.run(scans, tmp_path / "out", **QUICK).analysis.metrics
     assert metrics["covariates"] == ["age", "sex"]
     assert "estimated from the brain" in " ".join(metrics["notes"])
-    assert "No covariate allows for head size" in " ".join(metrics["notes"])
+    assert "No covariate adjusts for head size" in " ".join(metrics["notes"])
 
 
 def test_volumes_serve_as_the_columns_of_a_table_would(scans, rows, tmp_path):

@@ -158,7 +158,7 @@ class Column:
             cited = cited.replace(meaning.UNSAVED_FORMULA, "a formula without a saved value")
             way_out = "Open the workbook in a spreadsheet program, and save it again."
         else:
-            way_out = "Mend the spreadsheet's formula, or write n/a where the value is missing."
+            way_out = "Correct the spreadsheet's formula, or write n/a where the value is missing."
         raise InputError(f"Column '{self.name}' has {cited}. {way_out}")
 
     def cite(self, positions: Sequence[int]) -> str:

@@ -118,7 +118,7 @@ class People:
         for check, finding, way_out in doubts:
             if check not in self.allow:
                 problems.add(f"{finding} {way_out} To use the values as they are, add --allow {check}.")
-            elif (note := f"Overruled by --allow {check}: {finding}") not in self.notes:
+            elif (note := f"Overridden by --allow {check}: {finding}") not in self.notes:
                 self.notes.append(note)
         problems.raise_if_any()
 

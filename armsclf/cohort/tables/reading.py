@@ -190,7 +190,9 @@ def _data_rows(
             rows.append((number, cells))
             check_size(path, n_rows=len(rows), n_cells=len(rows) * width)
     if footer := _pop_footer(rows, id_index):
-        notes.append(f"{path.name}: row {listing(footer)} is read as a summary or a remark, not as a person.")
+        notes.append(
+            f"{path.name}: row {listing(footer)} is read as a summary or a remark, not as a participant."
+        )
 
     problems = []
     fewest = max(width, min((len(cells) for _, cells in rows), default=0)) if reading == "," else math.inf
@@ -202,7 +204,7 @@ def _data_rows(
     if nameless := [number for number, cells in rows if all(map(is_blank, cells[id_index : id_index + 1]))]:
         problems.append(
             f"{path.name} has no {header[id_index] or 'ID'} in row {listing(nameless)}. "
-            "Fill it in, or delete the row if it is not a person."
+            "Fill it in, or delete the row if it is not a participant."
         )
     if broken := [
         one for _, cells in rows for one in cells[id_index : id_index + 1] if is_spreadsheet_error(one)

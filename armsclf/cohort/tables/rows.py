@@ -35,7 +35,8 @@ def one_row_each(
         else:
             way_out = "" if where is None else f", or pick the rows with --where{_example(table, repeats[0])}"
         raise InputError(
-            f"{table.path.name} has duplicate IDs: {listing(cited)}. Keep one row for each person{way_out}."
+            f"{table.path.name} has duplicate IDs: {listing(cited)}. "
+            f"Keep one row for each participant{way_out}."
         )
     return table
 

@@ -47,7 +47,7 @@ def read_edited_json(path: Path, if_empty: str = "") -> Any:
             text if text.strip() else if_empty, object_pairs_hook=partial(without_repeats, path)
         )
     except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON ({error}). Mend it.") from error
+        raise InputError(f"{path} is not valid JSON ({error}). Correct it.") from error
 
 
 def without_repeats(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:

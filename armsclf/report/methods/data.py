@@ -20,7 +20,7 @@ def describe_people(metrics: AnalysisMetrics) -> Iterator[str]:
     else:
         yield f"{data} {tool} to predict {metrics.target}."
     if metrics.settings.where:
-        yield f"Only people with {series(metrics.settings.where)} were eligible."
+        yield f"Only participants with {series(metrics.settings.where)} were eligible."
     if metrics.left_out:
         yield f"The analysis left out {counted(len(metrics.left_out))} more."
 

@@ -23,7 +23,7 @@ def describe_validation(metrics: AnalysisMetrics) -> Iterator[str]:
     if settings.family:
         yield "Relatives were kept in one fold."
     if len(metrics.repeats) > 1:
-        yield f"Each person’s held-out values were averaged over {len(metrics.repeats)} random splits."
+        yield f"Each participant’s held-out values were averaged over {len(metrics.repeats)} random splits."
     if metrics.baselines:
         yield (
             "On the same folds, the model was compared with "
@@ -35,9 +35,9 @@ def describe_validation(metrics: AnalysisMetrics) -> Iterator[str]:
 def describe_inference(metrics: AnalysisMetrics) -> Iterator[str]:
     yield from _permutations(metrics) if metrics.n_permutations else ["No permutation test was run."]
     if metrics.task == "classes" and metrics.auc_within:
-        yield f"ROC curves and their areas compared people within {metrics.auc_within}s."
+        yield f"ROC curves and their areas compared participants within {metrics.auc_within}s."
     if metrics.task == "survival":
-        within = ", and both it and the C-index compared people within sites" if metrics.site else ""
+        within = ", and both it and the C-index compared participants within sites" if metrics.site else ""
         yield f"The AUC was weighted by the inverse probability of censoring{within}."
     yield describe_intervals(metrics)
 
@@ -56,7 +56,7 @@ def _permutations(metrics: AnalysisMetrics) -> Iterator[str]:
     limits = {
         "within sites": metrics.site,
         "between whole families or within one": metrics.settings.family,
-        "among people with the same sources": any(
+        "among participants with the same sources": any(
             source.n < metrics.n for source in metrics.sources.values()
         ),
     }
@@ -113,7 +113,7 @@ def describe_voxelwise(metrics: AnalysisMetrics) -> Iterator[str]:
         f"each voxel of the maps (smoothed by {test.fwhm:g} mm FWHM)": "maps" in kinds,
         "the maps’ sums in CerebrA’s regions": test.regions == "sums",
         "the volumes of CerebrA’s regions": test.regions == "volumes",
-        "each column of features (in the people with a value)": "table" in kinds,
+        "each column of features (in the participants with a value)": "table" in kinds,
     }
     contrast, effect = {
         "classes": ("each pair of classes" if len(metrics.contrasts) > 1 else "the class", "Cohen’s d"),

@@ -33,7 +33,9 @@ def prediction_methods(content: PredictionContent) -> str:
         f"{INPUT_NAMES[summary.input_kind]} of {counted(summary.n)}."
     ]
     if len(summary.sources) > 1:
-        sentences.append(f"It combines the sources {series(summary.sources)}, as far as a person had them.")
+        sentences.append(
+            f"It combines the sources {series(summary.sources)}, as far as a participant had them."
+        )
     if summary.input_kind == "scans":
         sentences.append("The scans were processed with the imaging settings of the training scans.")
     if summary.corrected_from:
@@ -49,7 +51,7 @@ def prediction_methods(content: PredictionContent) -> str:
         )
         if metrics.site_chance is not None:
             sentences.append(
-                "Guessing, and any AUC, allowed for the site: people were compared within sites."
+                "Guessing, and any AUC, were adjusted for site: participants were compared within sites."
             )
     if summary.explained:
         sentences.append("Single results were explained by integrated gradients (Sundararajan et al., 2017).")

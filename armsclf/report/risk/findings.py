@@ -53,11 +53,11 @@ def headline(content: RiskContent) -> Statement:
     auc = f"{content.kind_of_estimate} {content.auc_name} {with_interval(content.performance.auc)}."
     if content.is_same_people:
         return Statement(
-            "Not a validation", f"These are the people that the model was fitted on. {auc}", True
+            "Not a validation", f"These are the participants that the model was fitted on. {auc}", True
         )
     if content.performance.discriminates:
-        return Statement("The model tells the outcomes apart", auc)
-    return Statement("No clear evidence that the model tells the outcomes apart", auc, caution=True)
+        return Statement("The model discriminates between the outcomes", auc)
+    return Statement("No clear evidence that the model discriminates between the outcomes", auc, caution=True)
 
 
 def qualifications(content: RiskContent) -> list[Statement]:
@@ -103,7 +103,7 @@ def _of_a_fit(content: RiskContent, metrics: RiskFitMetrics) -> Iterator[Stateme
     ridge = metrics.ridge
     yield Statement(
         "In-sample",
-        f"On the people it was fitted to, the AUC is {number(metrics.apparent_auc.value)}. "
+        f"On the participants it was fitted to, the AUC is {number(metrics.apparent_auc.value)}. "
         "Such figures are usually optimistic: report the cross-validated one.",
     )
     yield Statement(
@@ -128,7 +128,8 @@ def _of_a_fit(content: RiskContent, metrics: RiskFitMetrics) -> Iterator[Stateme
         )
     if metrics.settings.cutoff or metrics.settings.ratios:
         yield Statement(
-            "Your own cut-offs and ratios", "If they were chosen on these people, every figure is optimistic."
+            "Your own cut-offs and ratios",
+            "If they were chosen on these participants, every figure is optimistic.",
         )
 
 
@@ -169,7 +170,7 @@ def _classifier(test: ClassifierSummary | None) -> Iterator[Statement]:
     names = series(test.covariates)
     doubt = f" Any gain may come from {names}, which a scan can still reflect." if names else ""
     beyond = f" beyond {names}" if names else ""
-    found = f"tells the two classes apart{beyond} ({p_statement(test.p_value)})."
+    found = f"discriminates between the two classes{beyond} ({p_statement(test.p_value)})."
     if test.p_value is None:
         yield Statement("The SVM", f"The analysis ran no permutation test.{doubt}", True)
     elif is_significant(test.p_value):

@@ -171,13 +171,18 @@ def _group_table(metrics: RiskPerformance) -> TextTable:
         )
         for groups in zip(metrics.risk_groups, metrics.staged.risk_groups, strict=True)
     ]
-    columns = ["People, all stages", "Had the event, %", "People, staged testing", "Had the event, %"]
+    columns = [
+        "Participants, all stages",
+        "Had the event, %",
+        "Participants, staged testing",
+        "Had the event, %",
+    ]
     return TextTable("Risk groups", columns, rows)
 
 
 def _imaging_table(gains: StageGain, within_sites: bool) -> TextTable:
     both = gains.everyone, gains.still_open
-    counts = {"n": "People", "events": "With the event"}
+    counts = {"n": "Participants", "events": "With the event"}
     aucs = {
         "auc_before": "AUC before the scan",
         "auc_after": "AUC with the scan",
@@ -210,7 +215,11 @@ def _people_table(content: RiskContent) -> TextTable:
         )
         for row in frame.head(MOST_ROWS).to_dict("records")
     ]
-    title = "Each person" if len(frame) <= MOST_ROWS else f"The first {MOST_ROWS} people of probabilities.tsv"
+    title = (
+        "Each participant"
+        if len(frame) <= MOST_ROWS
+        else f"The first {MOST_ROWS} participants of probabilities.tsv"
+    )
     return TextTable(
         title, [*(f"After {stage}" for stage in stages), "Risk", "Next stage", "Results missing"], rows
     )

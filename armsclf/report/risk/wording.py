@@ -12,7 +12,7 @@ def how_it_counts(predictor: AnyPredictor, stage: Stage) -> str:
     if not isinstance(predictor, CurvePredictor) or predictor.codes:
         return "Each value has its own ratio"
     if len(predictor.curve) > 2:
-        return "The ratio follows the value"
+        return "The ratio varies with the value"
     (left, _), (right, _) = predictor.curve
     step = 10.0 ** math.floor(math.log10((right - left) / 2))
     factor = math.exp(stage.factor(predictor) * predictor.slope * step)

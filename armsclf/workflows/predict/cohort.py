@@ -106,7 +106,7 @@ def _predictions(
             reasons = [f"{who} {why}" for each in failures.values() for who, why in each.items()]
             raise InputError(
                 *reasons[:10],
-                "Nobody is left to score. Correct the data, or overrule quality control with --include.",
+                "Nobody is left to score. Correct the data, or override quality control with --include.",
             )
         selection = job.select(failures)
     kept = np.isin(people.ids, selection.scored.ids)

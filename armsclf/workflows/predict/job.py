@@ -106,8 +106,8 @@ class Job:
             )
         if count < FEWEST_CONTROLS:
             raise InputError(
-                f"--correct-shift needs at least {FEWEST_CONTROLS} new people labelled '{name}', and there "
-                f"are {count}. Name the column of labels with --target, or add controls."
+                f"--correct-shift needs at least {FEWEST_CONTROLS} new participants labelled '{name}', and "
+                f"there are {count}. Name the column of labels with --target, or add controls."
             )
 
 

@@ -113,9 +113,15 @@ def _notes(found: Predictions) -> Iterator[str]:
     job, people = found.job, found.selection.scored
     origin, references = job.model.origin, [source.reference for source in job.model.sources.values()]
     if not any(each.fingerprints for each in references):
-        yield "The features are too few to recognise training people by. Make sure that none is among these."
+        yield (
+            "The features are too few to recognise training participants by. "
+            "Make sure that none is among these."
+        )
     elif not any(each.sketches for each in references):
-        yield "This model recognises its training data, but not a second scan or visit of a training person."
+        yield (
+            "This model recognises its training data, "
+            "but not a second scan or visit of a training participant."
+        )
     if job.cohort.images == "maps" and origin.recipe is None:
         yield "The model was trained on another program's maps: no setting can be compared."
     if job.cohort.images == "scans" and origin.own_masks != any(one.mask for one in people.participants):
@@ -124,7 +130,7 @@ def _notes(found: Predictions) -> Iterator[str]:
         yield (
             f"The correction makes the local '{job.settings.correct_shift}' class score as it did in "
             "cross-validation, on average. Its own hit rate is therefore no independent evidence. "
-            f"{MODEL_NAME} is the corrected model, for further people of this scanner."
+            f"{MODEL_NAME} is the corrected model, for further participants of this scanner."
         )
     elif job.model.corrected_from:
         yield (

@@ -50,7 +50,7 @@ def write_people(
     write_tsv(draft / CONTRIBUTIONS_NAME, everyones)
     write = partial(_write_page, folder, found.summary, _model_content(saved), links)
     if sum(path.exists() for path in map_paths.values()) >= _FEWEST_MAPS_WORTH_WORKERS:
-        list(workers.map(write, contents, "People's pages"))
+        list(workers.map(write, contents, "Participants' pages"))
     else:
         list(map(write, contents))
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class PredictResult(ModelResult):
-    """Predictions for new people. `metrics` is None unless some of their outcomes are known."""
+    """Predictions for new participants. `metrics` is None unless some of their outcomes are known."""
 
     @cached_property
     def metrics(self) -> dict[str, Any] | None:
@@ -40,13 +40,13 @@ class PredictResult(ModelResult):
 
     @property
     def people(self) -> dict[str, Path]:
-        """The page of each person whom --explain named."""
+        """The page of each participant whom --explain named."""
         stems = self._summary.explained
         return {who: self.folder / PEOPLE_FOLDER / f"{stem}.html" for who, stem in stems.items()}
 
     @cached_property
     def contributions(self) -> "pd.DataFrame":
-        """For each explained person, rows that add up to their values in `predictions`."""
+        """For each explained participant, rows that add up to their values in `predictions`."""
         if not self._summary.explained:
             raise InputError("Only a run with --explain gives contributions.")
         return self.table(CONTRIBUTIONS_NAME)
@@ -65,7 +65,7 @@ class PredictResult(ModelResult):
         """What the command prints, for `rich.print`."""
         places = Text(f"Report: {self.report}", overflow="fold")
         if self.people:
-            places.append(f"\nPeople: {self.folder / PEOPLE_FOLDER}")
+            places.append(f"\nExplanations: {self.folder / PEOPLE_FOLDER}")
         return Group(report.prediction_summary(self.content), places)
 
     def plot(self, kind: str | None = None) -> "Figure":

@@ -77,12 +77,12 @@ def apply_risk(model: Path, table: Path, out: Path, settings: RiskApplySettings)
         fitted_on = fitted_before(outcomes, findings, prediction.risks, model, saved, notes)
         same_people = bool(fitted_on) and outcomes.cohort_hash == saved.cohort_hash
         if not same_people:
-            outcomes = outcomes.without(dict.fromkeys(fitted_on, "the model was fitted on this person"))
+            outcomes = outcomes.without(dict.fromkeys(fitted_on, "the model was fitted on this participant"))
         outcomes = _without_training_scans(outcomes, scans)
         if odds.has_both(outcomes.events.to_numpy()):
             sites = read_sites(people, outcomes, settings, None)
         else:
-            notes.append("There is no validation: without the training people, an outcome is lacking.")
+            notes.append("There is no validation: without the training participants, an outcome is lacking.")
 
     metrics = RiskApplyMetrics(
         n=len(people),
@@ -216,7 +216,7 @@ def _scan_columns(scans: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
 def _without_training_scans(outcomes: Outcomes, scans: pd.DataFrame | None) -> Outcomes:
     trained = [] if scans is None else scans.index[scans["in_training"]]
-    return outcomes.without(dict.fromkeys(trained, "the SVM was trained on this person's scan"))
+    return outcomes.without(dict.fromkeys(trained, "the SVM was trained on this participant's scan"))
 
 
 def _validated(content: RiskContent, outcomes: Outcomes, sites: Sites | None) -> RiskContent:

@@ -120,7 +120,7 @@ def _usable_outcomes(people: People, settings: RiskFitSettings, analysis: Analys
     if analysis is None:
         outcomes = by_horizon(read_outcomes(people, settings), people, settings)
         least = max(settings.folds, _LEAST_OF_EACH_OUTCOME)
-        require_both(outcomes, least, "Check --outcome and --positive, add people, or lower --folds.")
+        require_both(outcomes, least, "Check --outcome and --positive, add participants, or lower --folds.")
         return outcomes
     outsiders = analysis.outsiders
     insiders = people.take(one for one in people.ids if one not in outsiders)

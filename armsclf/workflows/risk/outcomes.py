@@ -108,7 +108,7 @@ def require_both(outcomes: Outcomes, least: int, way_out: str) -> None:
     if min(n_events, n_others) < least:
         when = f" by {definition.horizon:g}" if definition.horizon else ""
         raise InputError(
-            f"Column '{definition.column}' has {n_events} people with the event "
+            f"Column '{definition.column}' has {n_events} participants with the event "
             f"('{definition.positive}'){when} "
             f"and {n_others} without it, in all rows that can be used. At least {least} of each are needed. "
             + way_out
@@ -141,6 +141,6 @@ def _only_other(people: People, name: str, taken: set[str]) -> list[str]:
         rows = people.column(name).cite(np.flatnonzero(labels.isin(others[1:])).tolist())
         raise InputError(
             f"Besides the event and '{others[0]}', column '{name}' has {rows}. Correct them, or name the "
-            "values that mean no event with --negative; people with any other value are then left out."
+            "values that mean no event with --negative; participants with any other value are then left out."
         )
     return others

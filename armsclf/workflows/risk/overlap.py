@@ -46,7 +46,7 @@ def fitted_before(
             return outcomes.ids
         notes.append(
             "Without the probabilities.tsv of `armsclf risk fit` beside the model, it cannot be checked "
-            "whether some of these people were used to fit it."
+            "whether some of these participants were used to fit it."
         )
         return []
     new = pd.DataFrame({"event": outcomes.events})
@@ -107,7 +107,7 @@ def _by_id(training: pd.DataFrame, new: pd.DataFrame, notes: list[str]) -> list[
         return list(earlier)
     notes.append(
         f"The IDs {listing(earlier)} are also in the model's training table, but their outcomes or findings "
-        "agree no more than strangers' do, so they count as other people. If they are the same, "
+        "agree no more than strangers' do, so they count as other participants. If they are the same, "
         "this is no external validation."
     )
     return []

@@ -47,7 +47,7 @@ class _RiskResult(ResultFolder):
 
     @cached_property
     def probabilities(self) -> pd.DataFrame:
-        """Each person's probability, stage by stage."""
+        """Each participant's probability, stage by stage."""
         return self.table("probabilities")
 
     def summary(self) -> "RenderableType":
@@ -97,7 +97,7 @@ class RiskFitResult(_RiskResult):
 
 
 class RiskApplyResult(_RiskResult):
-    """Each person's probability and next stage. `metrics` has an AUC only if outcomes were given."""
+    """Each participant's probability and next stage. `metrics` has an AUC only if outcomes were given."""
 
     @cached_property
     def model(self) -> RiskModel:

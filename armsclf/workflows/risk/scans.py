@@ -179,8 +179,8 @@ def read_predictions(
 def _shift_notes(summary: PredictionSummary) -> list[str]:
     if summary.corrected_from:
         return [
-            "The decision values were corrected for a shift with the labels of local people. "
-            "If those people are in this table, its calibration is no independent evidence."
+            "The decision values were corrected for a shift with the labels of local participants. "
+            "If those participants are in this table, its calibration is no independent evidence."
         ]
     if summary.shift and summary.shift.detected:
         return [

@@ -39,12 +39,14 @@ def read_sites(
     codes, events = pd.factorize(values, sort=True, use_na_sentinel=False)[0], outcomes.events.to_numpy()
     if not len(np.intersect1d(codes[events], codes[~events])):
         raise InputError(
-            f"No site in '{values.name}' has people with and without the event, so the outcome cannot be "
-            "told from the site. Name another column with --site, or give --site none."
+            f"No site in '{values.name}' has participants with and without the event, so the outcome is "
+            "confounded with site. Name another column with --site, or give --site none."
         )
     if not settings.site:
         counts = (f"'{name}' ({count})" for name, count in values.value_counts().items())
-        people.notes.append(f"People are compared within the sites of '{values.name}': {listing(counts, 4)}.")
+        people.notes.append(
+            f"Participants are compared within the sites of '{values.name}': {listing(counts, 4)}."
+        )
     return Sites(str(values.name), codes)
 
 

@@ -42,7 +42,7 @@ def write_results(
             content.model, content.metrics.simulated, {"Risk report": REPORT_NAME} | links
         )
         write_text(results.draft / _CALCULATOR_NAME, calculator)
-        page = risk_page(content, results.draft, {"Calculator for one person": _CALCULATOR_NAME} | links)
+        page = risk_page(content, results.draft, {"Calculator for one participant": _CALCULATOR_NAME} | links)
         write_text(results.draft / REPORT_NAME, page)
 
 

@@ -187,7 +187,7 @@ def _notes(inputs: Inputs, cv: CrossValidation) -> Iterator[str]:
         is_measured = volumes is not None and not volumes.are_sums and not volumes.without_skull
         column = HEAD_SIZE_COLUMN if is_measured else "a column of intracranial volumes (TIV)"
         yield (
-            "No covariate allows for head size, so a difference in head size can drive the result. "
+            "No covariate adjusts for head size, so a difference in head size can drive the result. "
             f"Add {column} to --covariates, or use --scaling global."
         )
     for source in inputs.sources.values():

@@ -17,7 +17,11 @@ from armsclf.workflows.participants import refresh_qc
 from armsclf.workflows.run.comparisons import compare_analyses
 
 _PAGE = "report.html"
-_LINKED_COMMANDS = {"predict": "Predictions", "risk fit": "Risk model", "risk apply": "Risks of new people"}
+_LINKED_COMMANDS = {
+    "predict": "Predictions",
+    "risk fit": "Risk model",
+    "risk apply": "Risks of new participants",
+}
 
 
 def refresh_overview(

@@ -124,8 +124,8 @@ class Plan:
         if problems.found and (failed := self.failed):
             reasons = listing((f"{who} {why.rstrip('.')}" for who, why in failed.items()), most=3)
             problems.add(
-                f"This is after leaving out {len(failed)} people: {reasons}. "
-                "Correct their data, or overrule quality control with --include."
+                f"This is after leaving out {len(failed)} participants: {reasons}. "
+                "Correct their data, or override quality control with --include."
             )
         problems.raise_if_any()
 
@@ -165,8 +165,8 @@ class Plan:
         ):
             if count < fewest:
                 yield (
-                    f"Only {count} of the people to train on have the source '{name}', and {fewest} are "
-                    "needed."
+                    f"Only {count} of the participants to train on have the source '{name}', "
+                    f"and {fewest} are needed."
                 )
 
     def _problems_with(self, sites: Sequence[str] | None) -> tuple[str, ...]:
@@ -187,7 +187,7 @@ class Plan:
             if batch := self.find_batch(shares):
                 figures = self.contrast(batch, f"{batch.inside:.0%}", f"{batch.outside:.0%}")
                 yield batch_problem(
-                    f"Within the sites, {other.place} follows {self.subject}: "
+                    f"Within the sites, {other.place} is confounded with {self.subject}: "
                     f"the share of '{shares.columns[batch.trait]}' is {figures}.",
-                    "Give --site a column that tells each scanner of each site apart.",
+                    "Give --site a column that names each scanner of each site.",
                 )

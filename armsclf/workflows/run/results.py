@@ -50,7 +50,7 @@ class AnalysisResult(ModelResult):
 
     @property
     def failed(self) -> dict[str, str]:
-        """Why each person failed whose data could not be used."""
+        """Why each participant failed whose data could not be used."""
         reasons = {entry.participant_id: entry.reason for entry in self._metrics.left_out}
         return {
             who: reasons.get(who, "failed quality control in one source: see qc.tsv")
@@ -145,7 +145,7 @@ class RunResult:
     """What `run` made in the folder `out`.
 
     `analyses` has each `AnalysisResult` by its name. `cohort` and `qc` are cohort.tsv and qc.tsv, and
-    `failed` says why each person failed whose data could not be used.
+    `failed` says why each participant failed whose data could not be used.
     """
 
     out: Path
@@ -164,7 +164,7 @@ class RunResult:
 
     @property
     def volumes(self) -> pd.DataFrame:
-        """Each person's TIV, and their global and regional volumes."""
+        """Each participant's TIV, and their global and regional volumes."""
         return self._files.table("volumes")
 
     @property
@@ -208,7 +208,9 @@ class RunResult:
 
     def _lines(self) -> list[str]:
         if self.planned is not None:
-            lines = [f"Dry run: no problem found. {self.out / 'cohort.tsv'} lists {len(self.cohort)} people."]
+            lines = [
+                f"Dry run: no problem found. {self.out / 'cohort.tsv'} lists {len(self.cohort)} participants."
+            ]
             for plan in self.planned:
                 labels, others = plan.selection.training.labels, len(plan.selection.unlabelled)
                 sizes = listing(f"{name} {labels.count(name)}" for name in plan.selection.classes)

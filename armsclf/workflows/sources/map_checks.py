@@ -20,13 +20,13 @@ LEAST_SMOOTHNESS_RATIO = 1.06  # Young and old brains differ by 2%.
 _PROCESSING = {
     "smoothness_mm": (
         LEAST_SMOOTHNESS_RATIO,
-        "The maps' smoothness follows {}",
+        "The maps' smoothness is confounded with {}",
         "Make all maps in the same way. Best give them unsmoothed, and smooth them with --smoothing.",
     ),
     "voxel_mm": (
         1.15,
-        "The scans' voxel size follows {}",
-        "Give --site a column of protocols, or choose people of one protocol with --where.",
+        "The scans' voxel size is confounded with {}",
+        "Give --site a column of protocols, or choose participants of one protocol with --where.",
     ),
 }
 _LEAST_CROPPING = 0.002
@@ -93,6 +93,7 @@ def cropping_batch(plan: Plan, grids: Mapping[str, Grid]) -> Iterator[str]:
     if batch := plan.find_batch(lost, least_difference=_LEAST_CROPPING, chance=CHANCE):
         figures = plan.contrast(batch, f"{batch.inside:.1%}", f"{batch.outside:.1%}")
         yield batch_problem(
-            f"The maps' cropping follows {plan.subject}: the grey matter outside their box is {figures}.",
+            f"The maps' cropping is confounded with {plan.subject}: "
+            f"the grey matter outside their box is {figures}.",
             "Write all maps with the same bounding box.",
         )

@@ -103,14 +103,12 @@ def _rows(features: pd.DataFrame, people: Roster, reference: Reference) -> list[
 
 def _gap_batch(plan: Plan, features: pd.DataFrame) -> Iterator[str]:
     if batch := plan.find_batch(features, find_gap_batch):
-        cells = (
-            "the features' cells" if batch.trait < 0 else f"the cells of '{features.columns[batch.trait]}'"
-        )
+        cells = "all features" if batch.trait < 0 else f"column '{features.columns[batch.trait]}'"
         figures = plan.contrast(batch, f"{batch.inside:.0%}", f"{batch.outside:.0%}")
         yield batch_problem(
-            f"Empty cells follow {plan.subject}: of {cells}, the share without a value is {figures}.",
+            f"Missing values are confounded with {plan.subject}: of {cells}, the share missing is {figures}.",
             "Fill them in, narrow the features to columns that everyone has alike, or make a --source of "
-            "the columns that some people lack.",
+            "the columns that some participants lack.",
         )
 
 
@@ -118,8 +116,8 @@ def _imputation_note(features: pd.DataFrame) -> Iterator[str]:
     empty = np.isnan(features.to_numpy(float))
     if empty.any():
         yield (
-            f"Imputed with the training set's mean: {empty.sum():,} of {empty.size:,} cells of the features, "
-            f"in {empty.any(axis=1).sum():,} of {len(empty):,} people."
+            f"Imputed with the training set's mean: {empty.sum():,} of {empty.size:,} values of the "
+            f"features, in {empty.any(axis=1).sum():,} of {len(empty):,} participants."
         )
 
 
