@@ -2,33 +2,38 @@
 
 A pair's SVMs never saw the other classes, and may give their people any value. With three classes in a row,
 an old person's widest margin would be "middle-aged, not young".
+
+No value may count against the class that it favours. In matched groups, held-out values point the wrong way,
+and a coupling that could learn to reverse them would score well on features that say nothing.
 """
 
 import numpy as np
 
 from armsclf.arrays import Floats, Integers
+from armsclf.learning.moments import Moments
 from armsclf.learning.targets.classes import Classes
 
-_LEAST_SHRINKAGE = 0.1
+# In SDs between a pair's classes: beyond these, its say grows no more, and its boundary hardly matters.
+_CLEAR_DISTANCE, _SAFE_DISTANCE = 3.0, 8.0
 
 
 def couple_pairs(values: Floats, codes: Integers, target: Classes, times_each: int) -> tuple[Floats, Floats]:
-    """The matrix and intercept that turn all pairs' values into each pair's log likelihood ratio.
+    """The matrix and intercept that turn each pair's value into the difference of its classes' scores.
 
-    This is a linear discriminant analysis of held-out `values`, (vectors, pairs, people), in which everyone
-    stands `times_each`. The shapes are (vectors, pairs, pairs) and (vectors, pairs). A pair with a class
-    that has nobody gives 0.
+    A class's score is the mean of its leads over the others, each weighted by how well that pair is told
+    apart. `values` are held out, of shape (vectors, pairs, people), and everyone stands in them `times_each`.
+    The results' shapes are (vectors, pairs, pairs) and (vectors, pairs). A pair that lacks a class gives 0.
     """
-    n_pairs, n_people = values.shape[1:]
-    members = (codes[:, None] == np.arange(len(target.names))[:, None]).astype(float)
-    sizes = members.sum(axis=2)
-    means = values @ members.mT / np.maximum(sizes, 1)[:, None]  # (vectors, pairs, classes)
-    residuals = values - means @ members
-    shrinkage = _LEAST_SHRINKAGE + n_pairs * times_each / n_people
-    weights = np.linalg.solve(residuals @ residuals.mT / n_people + shrinkage * np.eye(n_pairs), means).mT
-    offsets = -(weights * means.mT).sum(axis=2) / 2
+    responses, classes = target.responses(codes), np.eye(len(target.names))
+    signs = np.array([classes[second] - classes[first] for first, second in target.pairs])
+    own = Moments.of(values[None], responses, times_each)
+    has_both = own.response_variance > 0
+    say = (own.distance[0].clip(0, _CLEAR_DISTANCE) + 2 / np.sqrt(own.n)) / own.residual_sd[0]
+    matrix = signs @ signs.T / len(classes) * say[:, None] * has_both[..., None]
 
-    first, second = np.transpose(target.pairs)
-    has_both = (sizes[:, first] > 0) & (sizes[:, second] > 0)
-    matrix, intercept = weights[:, second] - weights[:, first], offsets[:, second] - offsets[:, first]
-    return matrix * has_both[..., None], intercept * has_both
+    # Each class's score gets an offset, which puts the boundaries midway, those of close pairs first.
+    coupled = Moments.of((matrix @ values)[None], responses)
+    closeness = np.exp(-(coupled.distance[0].clip(0, _SAFE_DISTANCE) ** 2) / 8) * has_both
+    weighted = signs.T * closeness[:, None]
+    offsets = np.linalg.solve(weighted @ signs + 1e-9 * classes, weighted @ coupled.midpoint[0, ..., None])
+    return matrix, -(signs @ offsets)[..., 0] * has_both

@@ -93,6 +93,11 @@ class Moments:
     def residual_sd(self) -> Floats:
         return np.asarray(self.sd * np.sqrt(1 - self.correlation**2))
 
+    @property
+    def distance(self) -> Floats:
+        """Between the means of two classes that are coded ±1, in SDs: Cohen's d."""
+        return np.asarray(2 * self.covariance / self._divisor / self.residual_sd)
+
     @cached_property
     def _divisor(self) -> Floats:
         return np.where(self.response_variance > 0, self.response_variance, 1)

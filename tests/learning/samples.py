@@ -5,7 +5,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.stats import multivariate_normal
 from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
@@ -152,13 +151,25 @@ def plain_ensemble(sample, settings, folds, people, candidates):
 
 
 def plain_coupling(values, held_out, labels, pairs):
-    """Each pair's log likelihood ratio, with one Gaussian for each class."""
-    means = pd.DataFrame(held_out).groupby(labels).mean().to_numpy()
-    covariance = np.cov((held_out - means[labels]).T, ddof=0) + (0.1 + len(pairs) / len(labels)) * np.eye(
-        len(pairs)
-    )
-    densities = [multivariate_normal(mean, covariance).logpdf(values) for mean in means]
-    return np.column_stack([densities[second] - densities[first] for first, second in pairs])
+    """The differences between the classes' mean weighted leads, with boundaries near the midpoints."""
+
+    def compare(column, pair):
+        first, second = (column[labels == label] for label in pair)
+        n = len(first) + len(second)
+        sd = np.sqrt((len(first) * first.var() + len(second) * second.var()) / n)
+        return (second.mean() - first.mean()) / sd, sd, n, (first.mean() + second.mean()) / 2
+
+    scores = np.zeros((labels.max() + 1, len(values) + len(held_out)))
+    for column, own, (first, second) in zip(np.vstack([values, held_out]).T, held_out.T, pairs, strict=True):
+        d, sd, n, _ = compare(own, (first, second))
+        lead = column / sd * (np.clip(d, 0, 3) + 2 / np.sqrt(n)) / len(scores)
+        scores[first] -= lead
+        scores[second] += lead
+    differences = np.array([scores[second] - scores[first] for first, second in pairs])
+    d, _, _, midpoints = np.transpose(list(map(compare, differences[:, len(values) :], pairs)))
+    design = np.array([np.eye(len(scores))[second] - np.eye(len(scores))[first] for first, second in pairs])
+    offsets = LinearRegression(fit_intercept=False).fit(design, midpoints, np.exp(-(d.clip(0, 8) ** 2) / 8))
+    return differences[:, : len(values)].T - offsets.predict(design)
 
 
 def with_target(sample, kind, effect=1.0, seed=0):

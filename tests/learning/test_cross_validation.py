@@ -141,7 +141,7 @@ def test_a_test_fold_cannot_change_its_model_or_its_calibration(sample, settings
 
     before, after = (fold_model(each, 1).model_dump(exclude={"readout"}) for each in (cv, again))
     np.testing.assert_equal(after, before)
-    np.testing.assert_array_equal(again.splits[0].nested[1], cv.splits[0].nested[1])
+    np.testing.assert_array_equal(again.splits[0].nested[1:2], cv.splits[0].nested[1:2])
     np.testing.assert_array_equal(cv.splits[0].nested[1, 0] == 0, test)
     assert not np.array_equal(again.values[:, ~test], cv.values[:, ~test])
     if change == "outcomes":
@@ -291,3 +291,21 @@ def test_the_largest_value_decides_among_three_classes_as_well_as_scikit_learn(n
     peer = cross_val_score(make_pipeline(StandardScaler(), SVC()), rows, labels, scoring="balanced_accuracy")
     assert cv.statistics[0] > peer.mean() - 0.04
     assert (np.argmax(list(cv.columns.values()), axis=0) == labels).mean() > peer.mean() - 0.04
+
+
+@pytest.mark.parametrize(("n_classes", "width", "noise"), [(2, 2, 0), (3, 2, 0), (3, 30, 0.3), (4, 6, 0.1)])
+def test_features_on_which_the_groups_are_matched_never_beat_chance(n_classes, width, noise):
+    rng, n = np.random.default_rng(width), 20 * n_classes
+    rows = np.repeat(rng.normal(size=(20, width)), n_classes, axis=0) + noise * rng.normal(size=(n, width))
+    sample = Sample({"x": TableSource(rows)}, Classes(np.arange(n) % n_classes, "ABCD"[:n_classes]))
+    overall, *of_pairs = cross_validate(sample, LearningSettings(repeats=3), Extras(False)).statistics
+    assert overall <= 1 / n_classes
+    assert all(each <= 0.5 for each in of_pairs)
+
+
+def test_the_largest_value_names_each_of_three_classes_in_a_row():
+    rng, labels = np.random.default_rng(0), np.arange(90) % 3
+    rows = rng.normal(size=(90, 10)) + 1.5 * np.outer(labels, np.arange(10) < 4)
+    cv = cross_validate(Sample({"x": TableSource(rows)}, Classes(labels, "ABC")), LearningSettings(repeats=2))
+    predicted = cv.sample.target.decide(cv.values)
+    assert min((predicted[labels == label] == label).mean() for label in range(3)) > 0.75

@@ -54,8 +54,8 @@ def _classifier(metrics: ClassifierMetrics) -> Iterator[str]:
     yield _winner(metrics) if settings.selection == "best" else f"{_members(metrics)} {_ENSEMBLE}"
     if several and (settings.selection == "ensemble" or metrics.sources):
         yield (
-            "The pairs’ values were made comparable, as log likelihood ratios, by a linear discriminant "
-            "analysis of their held-out values in the inner folds."
+            "To make the pairs comparable, each pair’s value was replaced by the difference between its two "
+            "classes’ mean margins over all others, weighted and centred in the inner folds."
         )
     if several and settings.rule == "largest":
         yield "The pair with the largest absolute decision value decided the class."
