@@ -40,6 +40,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     standardise: bool
     random_state: Any
     _categories: Mapping[Any, pd.Index] = {}
+    _text_positions: list[int] = []
 
     def _fit(self, X: Floats, target: Target, families: Names | None, **settings: Any) -> Self:
         if not 1 < len(X) <= MOST_PEOPLE:
@@ -72,14 +73,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         )
 
     def _coded(self, X: pd.DataFrame, reset: bool) -> pd.DataFrame:
-        """Numbers for the categorical columns that hold text. A category that `fit` did not see is -1."""
+        """Numbers for the covariates that hold text. A category that `fit` did not see is -1."""
         if reset:
             names = [
                 X.columns[one] if one in range(-X.shape[1], X.shape[1]) else one
-                for one in _listed(self.categorical)
+                for one in [*_listed(self.covariates), *_listed(self.categorical)]
             ]
             text = X.filter(names).select_dtypes(exclude=["number", "bool"])
             self._categories = {name: pd.Index(sorted(set(text[name].dropna()), key=str)) for name in text}
+            self._text_positions = X.columns.get_indexer(text.columns).tolist()
         X = X.copy(deep=False)
         for name in self._categories.keys() & set(X.columns):
             X[name] = np.where(X[name].isna(), np.nan, self._categories[name].get_indexer(X[name]))
@@ -102,7 +104,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if len({*numeric, *categorical}) == X.shape[1]:
             raise InputError("Every column of X is a covariate, which leaves no feature.")
         table = pd.DataFrame({str(column): X[:, column].astype(float) for column in numeric + categorical})
-        table = table.astype(dict.fromkeys(map(str, categorical), "string"))
+        table = table.astype(dict.fromkeys(map(str, categorical + self._text_positions), "string"))
         return np.delete(X, numeric + categorical, axis=1), table
 
     def _positions(self, columns: Columns) -> list[int]:
@@ -122,8 +124,8 @@ class ArmsClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     ----------
     covariates, categorical : sequences of column names or positions
         Columns of X that are regressed out, as numbers or as categories (a site, say), and are no features.
-        They travel in X so that scikit-learn's splitters cut them with it. In a DataFrame, categories may
-        be text.
+        They travel in X so that scikit-learn's splitters cut them with it. In a DataFrame, a column of
+        text is a category in either.
     standardise : bool
         Standardise each feature and allow NaN in it, as for a feature table. False treats rows as maps.
     selection, components, scale_components, kernel, rule, controls, folds, repeats

@@ -24,7 +24,8 @@ def ridge_risks(sample: RiskSample, settings: OddsSettings, splits: Sequence[Spl
     columns = [one.values if one.is_ordered else one.indicators(one.values) for one in sample.candidates]
     for index, split in enumerate(splits):
         for trained, tested, scans in split:
-            values = np.column_stack(columns if scans is None else [*columns, scans])
+            extra = [] if scans is None else [_unless_reversed(scans, sample.events, trained)]
+            values = np.column_stack([*columns, *extra])
             training = sample.take(trained)
             prior[index, tested] = settings.prior or training.risk
             if has_both(training.events):
@@ -33,6 +34,13 @@ def ridge_risks(sample: RiskSample, settings: OddsSettings, splits: Sequence[Spl
                 log_ratios[index, tested] = log_odds - logit(training.events.mean())
     everyone = np.ones((len(sample.events), 1), dtype=bool)
     return mean_risks(("ridge",), prior, log_ratios[..., None], everyone, sample, settings, splits)
+
+
+def _unless_reversed(scans: Floats, events: Booleans, trained: Booleans) -> Floats:
+    """Held-out values can point the wrong way, as in matched groups. A negative slope would use that."""
+    known = trained & ~np.isnan(scans)
+    is_reversed = has_both(events[known]) and scans[known & events].mean() < scans[known & ~events].mean()
+    return np.zeros(len(scans)) if is_reversed else scans
 
 
 def _best_penalty(values: Floats, events: Booleans, folds: Integers) -> float:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from armsclf.cohort.tables.conditions import NOT_ELIGIBLE
 from armsclf.errors import listing
 from armsclf.report.content import PatternPart
 from armsclf.report.formats import counted, p_statement, percent, series
@@ -17,7 +16,7 @@ INPUT_NAMES = {"scans": "scans", "maps": "grey-matter maps", "features": "featur
 BASELINE_NAMES = {
     "covariates": "the covariates alone",
     "volumes": "the global volumes alone",
-    "quality": "scan quality alone",
+    "quality": "data quality alone",
     "ridge": "a ridge classifier",
 }
 
@@ -121,7 +120,7 @@ def left_out(people: Sequence[LeftOut]) -> Statement:
         summary = [f"{reason} ({n})" for reason, n in reasons[:3]]
         summary += [f"other reasons ({sum(n for _, n in reasons[3:])})"] if reasons[3:] else []
         details = f"{listing((person.participant_id for person in people), 5)}. Reasons: {'; '.join(summary)}"
-    were_eligible = any(not person.reason.startswith(NOT_ELIGIBLE) for person in people)
+    were_eligible = any(person.was_eligible for person in people)
     return Statement("Left out", f"{counted(len(people))}: {details}.", caution=were_eligible)
 
 
@@ -175,13 +174,15 @@ def _sources(metrics: AnalysisMetrics) -> Iterator[Statement]:
 
 
 def _covariates(metrics: AnalysisMetrics) -> Statement:
-    names, words = series(metrics.removed_columns), wording(metrics)
+    names, words = series(metrics.removed_names), wording(metrics)
     if metrics.covariates_only is None:
         text = f"None was used, so whatever links age, sex or site to {words.subject} can drive the result."
         return Statement("Covariates", text, True)
     text = f"From {names} alone, {words.name} was {words.format(metrics.covariates_only)}"
     if metrics.covariates_do_as_well:
         return Statement("Covariates", f"{text}: at least as good as from the {data_name(metrics)}.", True)
+    if metrics.covariates_predict_nothing:
+        text += f": no better than guessing, which gives {words.format(metrics.blind_score)}"
     return Statement("Covariates", f"{text}.")
 
 

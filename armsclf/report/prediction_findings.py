@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from armsclf.errors import listing
+from armsclf.learning.performance.base import FEWEST
 from armsclf.report.content import PredictionContent, texts
 from armsclf.report.findings import Statement, left_out, overruled
 from armsclf.report.formats import counted, number, p_statement, percent, series, with_interval
@@ -105,6 +106,8 @@ def _validated(metrics: ValidationMetrics) -> Statement:
         text = f"The {words.name} cannot be measured in {people}, since no two of them can be compared."
         return Statement("Not validated", text, caution=True)
     topic = "Better than guessing" if clear else "Not clearly better than guessing"
+    if metrics.n_scarcest < FEWEST:
+        topic = "Too few to judge"
     guessing = "guessing their mean" if isinstance(metrics, RegressionValidation) else "guessing"
     if metrics.guessing != metrics.blind_score:
         guessing = "guessing by the site"

@@ -9,10 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from armsclf.arrays import Booleans, Floats
-from armsclf.learning.performance.base import Figures
+from armsclf.learning.performance.base import FEWEST, Figures
 from armsclf.learning.performance.classes import ClassesPerformance
 from armsclf.learning.performance.numbers import NumbersPerformance
-from armsclf.learning.performance.subgroups import FEWEST
 from armsclf.report.content import numbers, texts
 from armsclf.report.style import COLOURS, DOUBLE_COLUMN, GREY, INK, figure_style, fitted_labels, new_figure
 from armsclf.report.subgroup_findings import Panel, panels_of

@@ -135,7 +135,12 @@ def comparison_tables(metrics: AnalysisMetrics) -> list[TextTable]:
             [*columns, "Participants", "Weight"],
             sources,
         ),
-        TextTable("Baselines on the same folds, and the model’s gain over each", columns, baselines),
+        TextTable(
+            "Baselines on the same folds, and the model’s gain over each or, if that is better, "
+            "over guessing",
+            columns,
+            baselines,
+        ),
     ]
     return [table for table in tables if table.rows]
 

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from pydantic import field_serializer
 
+from armsclf.cohort.tables.conditions import NOT_ELIGIBLE
+from armsclf.cohort.volumes import HEAD_SIZE_COLUMN
 from armsclf.learning.pairs import file_name
 from armsclf.learning.performance.base import Baseline, Figures, SourceResult
 from armsclf.learning.performance.classes import ClassesPerformance
@@ -24,6 +26,10 @@ InputKind = Literal["scans", "maps", "features"]
 class LeftOut(Record):
     participant_id: str
     reason: str
+
+    @property
+    def was_eligible(self) -> bool:
+        return not self.reason.startswith(NOT_ELIGIBLE)
 
 
 def left_out_records(reasons: dict[str, str]) -> list[LeftOut]:
@@ -146,11 +152,20 @@ class AnalysisMetrics(Figures):
         return list(dict.fromkeys(filter(None, [*self.covariates, self.site])))
 
     @property
+    def removed_names(self) -> list[str]:
+        """The same, as a report words them."""
+        return ["TIV" if name == HEAD_SIZE_COLUMN else name for name in self.removed_columns]
+
+    @property
     def covariates_do_as_well(self) -> bool:
         return (
             self.covariates_only is not None
             and round(self.lead(self.score.value, self.covariates_only), 3) <= 0
         )
+
+    @property
+    def covariates_predict_nothing(self) -> bool:
+        return self.covariates_only is not None and self.lead(self.covariates_only, self.blind_score) <= 0
 
     @property
     def interval_reaches_chance(self) -> bool:

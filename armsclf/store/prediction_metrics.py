@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from armsclf.learning.held_out import CrossValidated
 from armsclf.learning.pairs import Pair
-from armsclf.learning.performance.base import Figures
+from armsclf.learning.performance.base import FEWEST, Figures
 from armsclf.learning.performance.classes import ClassesPerformance
 from armsclf.learning.performance.numbers import NumbersPerformance
 from armsclf.learning.performance.survival import SurvivalPerformance
@@ -51,7 +51,7 @@ class ValidationMetrics(Figures, PredictionSummary):
 
     @property
     def beats_guessing(self) -> bool:
-        return self.is_clearly_better(self.score, self.guessing)
+        return self.n_scarcest >= FEWEST and self.is_clearly_better(self.score, self.guessing)
 
 
 class ClassifierValidation(ClassesPerformance, ValidationMetrics):
@@ -60,6 +60,10 @@ class ClassifierValidation(ClassesPerformance, ValidationMetrics):
 
 class RegressionValidation(NumbersPerformance, ValidationMetrics):
     task: Literal["regression"] = "regression"
+
+    @property
+    def n_scarcest(self) -> int:
+        return self.n_validated
 
 
 class SurvivalValidation(SurvivalPerformance, ValidationMetrics):

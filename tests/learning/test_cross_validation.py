@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from armsclf.learning import Classes, MapSource, Sample, TableSource, cross_validate
+from armsclf.learning import Classes, MapSource, Numbers, Sample, TableSource, cross_validate
 from armsclf.learning.cross_validation import Extras
 from armsclf.learning.rivals import baselines
 from armsclf.learning.svm.grid import plan_grids
@@ -141,8 +141,9 @@ def test_a_test_fold_cannot_change_its_model_or_its_calibration(sample, settings
 
     before, after = (fold_model(each, 1).model_dump(exclude={"readout"}) for each in (cv, again))
     np.testing.assert_equal(after, before)
-    np.testing.assert_array_equal(again.splits[0].nested[1:2], cv.splits[0].nested[1:2])
-    np.testing.assert_array_equal(cv.splits[0].nested[1, 0] == 0, test)
+    if not isinstance(sample.target, Numbers):  # A number is not calibrated.
+        np.testing.assert_array_equal(again.splits[0].nested[1], cv.splits[0].nested[1])
+        np.testing.assert_array_equal(cv.splits[0].nested[1, 0] == 0, test)
     assert not np.array_equal(again.values[:, ~test], cv.values[:, ~test])
     if change == "outcomes":
         for name, column in cv.columns.items():

@@ -154,3 +154,10 @@ def test_the_gain_over_a_baseline_below_chance_is_that_over_guessing():
     found = baseline(target, np.where(np.arange(40) < 24, right, -right), -right, 1)
     assert found.score.value == 0
     assert found.gain.value == pytest.approx(0.1) and not found.is_shown
+
+
+def test_a_gain_over_guessing_is_no_surer_than_the_score_itself():
+    target = Classes(np.arange(30) % 2, "AB")
+    right = 2.0 * target.codes[None] - 1
+    values = np.where(np.arange(30) < 28, right, -right)
+    assert baseline(target, values, -right, 2).gain.low == pytest.approx(target.estimate(values, 2).low - 0.5)

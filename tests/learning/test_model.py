@@ -240,3 +240,5 @@ def test_categories_in_a_dataframe_may_be_text(kind):
     men = as_codes["sex"].to_numpy(bool)
     expected = estimator.fit(as_codes, y).predict(as_codes)
     np.testing.assert_allclose(estimator.fit(as_text, y).predict(as_text[men]), expected[men], rtol=1e-5)
+    as_covariate = ArmsRegressor(covariates="sex", repeats=1).fit(as_text, y)
+    np.testing.assert_allclose(as_covariate.predict(as_text), expected, rtol=1e-5)

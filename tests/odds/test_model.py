@@ -270,3 +270,12 @@ def test_losing_people_to_follow_up_flatters_no_figure():
         ]
 
     assert figures(stayed) == pytest.approx(figures(whole), abs=0.012)
+
+
+def test_the_ridge_yardstick_gains_nothing_from_a_scan_that_points_the_wrong_way():
+    events, folds = np.arange(40) % 2 == 0, np.arange(40) // 8
+    values = np.where(events, -1.0, 1.0)
+    scans = odds.Scans(values, folds, np.tile(values, (5, 1)), is_blind=True)
+    sample = odds.RiskSample((), events)
+    risks = odds.ridge_risks(sample, DEFAULT, odds.cross_validate_odds(sample, DEFAULT, [scans]).splits)
+    assert odds.assess(risks, events).auc.value == 0.5

@@ -9,7 +9,9 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from armsclf.report import analysis_summary, findings, prediction_findings, prediction_summary
+from armsclf.report.findings import left_out
 from armsclf.report.methods.paragraphs import analysis_methods
+from armsclf.store.metrics import LeftOut
 from armsclf.store.prediction_metrics import validation_metrics
 from tests.report.contents import CLASSES, HOSTILE, analysis, performance, prediction
 
@@ -110,6 +112,12 @@ def test_controls_alone_give_no_balanced_accuracy_and_no_predictive_values():
     assert text.count("PPV, % n/a n/a n/a NPV, % n/a n/a n/a") == 2
 
 
+def test_six_right_answers_are_too_few_to_judge_by():
+    content = prediction([0, 0, 1, 1, 2, 2], effect=30)
+    assert content.metrics.score.value == 1
+    assert "Too few to judge" in words(prediction_summary(content))
+
+
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
@@ -178,3 +186,9 @@ def test_a_missed_class_is_not_hidden_by_a_good_average(recognised, topic):
     found = prediction_findings.headline(replace(content, metrics=metrics))
     assert (found.topic, found.caution) == (topic, True)
     assert f"30 of 30 in HC, 30 of 30 in ARMS-NT and {recognised} of 10 in ARMS-T" in found.text
+
+
+def test_only_the_loss_of_an_eligible_participant_is_a_caution():
+    ineligible = LeftOut(participant_id="1", reason="does not meet age<40")
+    assert not left_out([ineligible]).caution
+    assert left_out([ineligible, LeftOut(participant_id="2", reason="excluded")]).caution

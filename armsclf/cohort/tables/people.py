@@ -138,7 +138,8 @@ class People:
             return found
         containing = [column for column in self.columns if name_key(column).startswith(name_key(name))]
         hint = did_you_mean(name, self.columns) or (f" Did you mean '{containing[0]}'?" if containing else "")
-        columns = f"Its columns are {listing(self.columns, most=20)}" if self.columns else "It has only IDs"
+        own = [column for column in self.columns if column not in self.measured]
+        columns = f"Its columns are {listing(own, most=20)}" if own else "It has only IDs"
         way_out = f" Choose one with {flag}, or add a table that has it with --table." if flag else ""
         raise InputError(f"{self.source} has no column '{name}'.{hint} {columns}.{way_out}")
 

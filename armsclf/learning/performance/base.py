@@ -10,12 +10,14 @@ from armsclf.arrays import Floats, Integers
 from armsclf.learning.folds import Folds
 from armsclf.learning.targets import Measure, Target
 from armsclf.learning.targets.numbers import Numbers
-from armsclf.stats.estimates import Estimate, family_inflation, normal_estimate, normal_p_value
+from armsclf.stats.estimates import Estimate, Z, family_inflation, normal_estimate, normal_p_value
 from armsclf.stats.records import Number, Record
 
 # Everyone trains the models that test the others, which correlates their errors, and the more so with a
 # single split. Both factors were set by measured coverage.
 INFLATION_OF_ONE_SPLIT, INFLATION_OF_MANY_SPLITS = 2.5, 2.0
+# Nothing is concluded from a figure that rests on fewer people of a class, or fewer events.
+FEWEST = 5
 
 
 def inflation_of(splits: list[Folds] | None) -> float:
@@ -55,6 +57,11 @@ class Figures(Record):
     @abstractmethod
     def blind_score(self) -> float:
         """The score without any information."""
+
+    @property
+    def n_scarcest(self) -> int:
+        """The people of the smallest class, or the events: what the score rests on."""
+        return self.n
 
     @property
     def guessing(self) -> float:
@@ -132,10 +139,22 @@ def paired_gain(target: Target, values: Floats, other: Floats, inflation: float)
 def gain_over(rival: Floats, target: Target, values: Floats, inflation: float) -> Gain:
     """Or over guessing, if that is better. In matched groups a rival can score far below chance."""
     target, values, rival = _scored_by(rival, target, values)
-    if len(target.codes):
-        guess = np.full(rival.shape, target.true.mean() if isinstance(target, Numbers) else 0.0)
-        rival = max(rival, guess, key=lambda each: target.score(each[None], target.codes[None])[0])
-    return paired_gain(target, values, rival, inflation)
+    if not len(target.codes):
+        return paired_gain(target, values, rival, inflation)
+    guess = np.full(rival.shape, target.true.mean() if isinstance(target, Numbers) else 0.0)
+    of_rival, of_guess = target.score(np.array([rival, guess]), np.array([target.codes] * 2))
+    if of_rival > of_guess:
+        return paired_gain(target, values, rival, inflation)
+    if isinstance(target, Numbers):
+        return paired_gain(target, values, guess, inflation)
+    return _gain_over_a_constant(target.estimate(values, inflation), float(of_guess))
+
+
+def _gain_over_a_constant(score: Estimate, constant: float) -> Gain:
+    """It has the score's own interval, which is wider than a z-test's where nearly everyone is right."""
+    gain = Estimate(score.value - constant, score.low - constant, score.high - constant)
+    margin = gain.value - gain.low if gain.value > 0 else gain.high - gain.value
+    return Gain(gain=gain, gain_p_value=normal_p_value(gain.value, (margin / Z) ** 2))
 
 
 def baseline(target: Target, values: Floats, rival: Floats, inflation: float) -> Baseline:

@@ -55,6 +55,10 @@ class ClassesPerformance(Figures):
         return 1 / len(self.classes)
 
     @property
+    def n_scarcest(self) -> int:
+        return min(self.class_sizes.values())
+
+    @property
     def class_sizes(self) -> dict[str, int]:
         return {name: sum(row) for name, row in zip(self.classes, self.confusion, strict=True)}
 

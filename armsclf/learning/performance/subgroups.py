@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from armsclf.arrays import Booleans, Floats, Integers
-from armsclf.learning.performance.base import Figures
+from armsclf.learning.performance.base import FEWEST, Figures
 from armsclf.learning.performance.classes import ClassesPerformance
 from armsclf.learning.performance.figures import figures_of
 from armsclf.learning.performance.numbers import NumbersPerformance
@@ -15,8 +15,6 @@ from armsclf.learning.targets import Target
 from armsclf.learning.targets.survival import RISK_COLUMN, Survival
 from armsclf.stats.estimates import Estimate, Z
 
-# A figure is left empty where it would rest on fewer people of a class, or fewer events.
-FEWEST = 5
 MISSING_LEVEL = "not given"
 DIFFERENCE_COLUMN = "p_difference"
 _MOST_NUMBERS_AS_LEVELS = 4
@@ -106,11 +104,11 @@ def _cells(figures: Figures) -> dict[str, float]:
     assert isinstance(figures, ClassesPerformance)
     sizes = figures.class_sizes
     cells: dict[str, float] = {f"n_{name}": size for name, size in sizes.items()}
-    cells |= _resting_on(min(sizes.values()), {"balanced_accuracy": figures.balanced_accuracy})
+    cells |= _resting_on(figures.n_scarcest, {"balanced_accuracy": figures.balanced_accuracy})
     for name, each in zip(compared_figures(figures), figures.per_class, strict=True):
         cells |= _resting_on(sizes[each.name], {name: each.sensitivity})
     if len(sizes) == 2:
-        cells |= _resting_on(min(sizes.values()), {"auc": figures.pairs[0].auc})
+        cells |= _resting_on(figures.n_scarcest, {"auc": figures.pairs[0].auc})
     return cells
 
 

@@ -39,6 +39,10 @@ class SurvivalPerformance(Figures):
     def blind_score(self) -> float:
         return 0.5
 
+    @property
+    def n_scarcest(self) -> int:
+        return self.n_events
+
 
 def survival_performance(
     target: Survival, values: Floats, risks: Floats, inflation: float = 1

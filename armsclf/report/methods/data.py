@@ -21,8 +21,8 @@ def describe_people(metrics: AnalysisMetrics) -> Iterator[str]:
         yield f"{data} {tool} to predict {metrics.target}."
     if metrics.settings.where:
         yield f"Only participants with {series(metrics.settings.where)} were eligible."
-    if metrics.left_out:
-        yield f"The analysis left out {counted(len(metrics.left_out))} more."
+    if eligible := [person for person in metrics.left_out if person.was_eligible]:
+        yield f"The analysis left out {counted(len(eligible))} more."
 
 
 def describe_features(metrics: AnalysisMetrics) -> Iterator[str]:
@@ -80,7 +80,7 @@ def _imaging(metrics: AnalysisMetrics) -> Iterator[str]:
 
 def describe_preparation(metrics: AnalysisMetrics) -> Iterator[str]:
     settings = metrics.settings
-    if names := metrics.removed_columns:
+    if names := metrics.removed_names:
         who = f"the {settings.controls} class of " if settings.controls else ""
         yield (
             f"The effects of {series(names)} were removed from the features by linear regression, fitted on "

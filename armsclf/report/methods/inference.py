@@ -120,7 +120,7 @@ def describe_voxelwise(metrics: AnalysisMetrics) -> Iterator[str]:
         "regression": (metrics.target, "partial correlations"),
         "survival": ("the martingale residuals of the time to the event", "partial correlations"),
     }[metrics.task]
-    adjusted = f", adjusting for {series(metrics.removed_columns)}" if metrics.removed_columns else ""
+    adjusted = f", adjusting for {series(metrics.removed_names)}" if metrics.removed_names else ""
     yield (
         f"Apart from the prediction model, linear models related {contrast} to "
         f"{series(unit for unit, used in units.items() if used)}{adjusted}. Effect sizes are {effect}."

@@ -117,7 +117,7 @@ def _of_a_fit(content: RiskContent, metrics: RiskFitMetrics) -> Iterator[Stateme
         ending = f", too few for {unstable}." if metrics.has_few_events else "."
         yield Statement(
             "Predictors",
-            f"{len(used)} of {metrics.n_candidates} move the probability{names}. "
+            f"{len(used)} of {metrics.n_candidates} are in the model{names}. "
             f"There are {number(metrics.events_per_candidate, 1)} events for each candidate{ending}",
             metrics.has_few_events,
         )
@@ -144,7 +144,7 @@ def _imaging(metrics: RiskPerformance) -> Iterator[Statement]:
     it = "Within sites it" if metrics.within_sites else "It"
     text = f"{verdict}. {it} changes the AUC by {_change(scanned)} scanned"
     if still_open.auc_change and still_open.n < scanned.n:
-        text += f", and by {_change(still_open)} whose risk was still open"
+        text += f", and by {_change(still_open)} at intermediate risk"
         if still_open.is_shown != scanned.is_shown:
             text += f", where a gain is {'shown' if still_open.is_shown else 'not shown'}"
     yield Statement("The scan", f"{text}.", not scanned.is_shown)

@@ -58,7 +58,7 @@ def stage_table(content: RiskContent) -> TextTable:
         for stage in content.performance.stages
     ]
     title = f"{content.kind_of_estimate}, in all {counted(content.n_assessed)} after each stage"
-    return TextTable(title, [content.auc_name, "Brier score", "Have results", "Sent to it"], rows)
+    return TextTable(title, [content.auc_name, "Brier score", "Assessed", "Referred"], rows)
 
 
 def model_table(content: RiskContent) -> TextTable:
@@ -189,7 +189,7 @@ def _imaging_table(gains: StageGain, within_sites: bool) -> TextTable:
         "auc_change": "Change in AUC",
     }
     losses = {"brier_change": "Change in Brier score", "log_loss_change": "Change in log loss"}
-    moves = {"settled_rightly": "Open risks settled rightly", "settled_wrongly": "Open risks settled wrongly"}
+    moves = {"settled_rightly": "Reclassified correctly", "settled_wrongly": "Reclassified wrongly"}
     rows = [
         *((label, [Cell(f"{getattr(one, key):,}") for one in both]) for key, label in counts.items()),
         *((label, [_number(getattr(one, key)) for one in both]) for key, label in aucs.items()),
@@ -198,7 +198,7 @@ def _imaging_table(gains: StageGain, within_sites: bool) -> TextTable:
     ]
     rows.append(("Shown to add", [Cell("yes" if one.is_shown else "no") for one in both]))
     title = "What the scan adds within sites" if within_sites else "What the scan adds"
-    return TextTable(title, ["Everyone scanned", "Risk still open"], rows)
+    return TextTable(title, ["Everyone scanned", "Intermediate risk"], rows)
 
 
 def _people_table(content: RiskContent) -> TextTable:

@@ -97,7 +97,8 @@ class Job:
         name, classes = str(self.settings.correct_shift), self.model.classes
         if not classes:
             raise InputError(
-                "--correct-shift needs a class of controls, and this model has no classes. Leave it out."
+                "--correct-shift needs a class of controls, and this model has no classes. Leave it out, "
+                "also of a study file’s [predict]."
             )
         if name not in classes:
             raise InputError(

@@ -114,7 +114,7 @@ def _notes(found: Predictions) -> Iterator[str]:
     origin, references = job.model.origin, [source.reference for source in job.model.sources.values()]
     if not any(each.fingerprints for each in references):
         yield (
-            "The features are too few to recognise training participants by. "
+            "The features are too few to recognise every training participant by. "
             "Make sure that none is among these."
         )
     elif not any(each.sketches for each in references):
