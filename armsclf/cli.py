@@ -23,7 +23,7 @@ from armsclf.settings.study import SECTIONS, flag
 
 DONE, SYSTEM_FAILURE, BAD_INPUT, SOME_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 RESUME = "Finished work is kept: repeat the command to go on."
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 # Flags that launchers pass to every BIDS App: other names of our settings, and those that we have no use for.
 _OTHER_NAMES = {
     "jobs": ("--n-cpus", "--nprocs", "--n-procs", "--nthreads"),

@@ -94,10 +94,11 @@ def regional_sums(image: Volume) -> dict[str, float]:
     The sums are volumes only if the map is modulated.
     """
     labels = _territories_on(image.data.shape, np.asarray(image.affine, np.float64).tobytes())
-    sums = np.bincount(labels, image.data.ravel(), minlength=256) * image.voxel_ml
+    sums = np.bincount(labels, image.data.ravel("F"), minlength=256) * image.voxel_ml
     return {region.column: float(sums[region.label]) for region in atlas_regions()}
 
 
 @lru_cache(maxsize=2)
 def _territories_on(shape: tuple[int, int, int], affine: bytes) -> NDArray[np.uint8]:
-    return labels_on(atlas_territories(), Grid(shape, np.frombuffer(affine).reshape(4, 4))).ravel()
+    """In the order of a NIfTI file's voxels."""
+    return labels_on(atlas_territories(), Grid(shape, np.frombuffer(affine).reshape(4, 4))).ravel("F")

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -125,12 +126,17 @@ def _blend(overlay: Overlay, background: Volume | None, points: Floats) -> Float
     """The colours of a plane: the brain in grey on white, under the overlay."""
     grey = np.ones(points.shape[:-1])
     if background:
-        anatomy = _sample(background, points) / background.data.max()
+        anatomy = _sample(background, points) / _brightest(background)
         inside = np.clip(anatomy / 0.15, 0, 1)
         grey = 1 - inside + inside * (0.15 + 0.85 * anatomy)
     values = overlay.at(points)
     colours = overlay.colours((values / overlay.limit + 1) / 2)[..., :3]
     return np.where((values != 0)[..., None], colours, grey[..., None]).clip(0, 1)
+
+
+@lru_cache(maxsize=1)
+def _brightest(background: Volume) -> float:
+    return float(background.data.max())
 
 
 def _plane(axis: int, position: float) -> Floats:

@@ -1,12 +1,9 @@
 """Smoothing maps, and moving between their grid and the coarser one that smoothed maps allow."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from armsclf.arrays import Booleans, Floats, Volume
-from armsclf.learning.maps import FWHM_PER_SIGMA, MapSpace
+from armsclf.learning.maps import MapSpace, along_each_axis
 
 FWHM_MM = 8.0
 # At this spacing, what is too fine to be sampled has been damped to 6% or less.
@@ -18,12 +15,7 @@ def smoothed_row(space: MapSpace, volume: Volume) -> Floats:
 
     It is scaled as the classifier's maps are.
     """
-    sigmas = max(FWHM_MM, space.smoothing) / FWHM_PER_SIGMA / volume.spacing
-    filters = [
-        gaussian_filter1d(np.eye(count, dtype=np.float32), sigma, axis=0)
-        for count, sigma in zip(volume.data.shape, sigmas, strict=True)
-    ]
-    return space.scaled(np.asarray(_along_each_axis(filters, volume.data)[space.mask], np.float32), volume)
+    return space.scaled(space.row(volume, max(FWHM_MM, space.smoothing)), volume)
 
 
 class CoarseGrid:
@@ -51,12 +43,5 @@ class CoarseGrid:
         ]
         box = np.zeros(self.mask.shape)
         box[self.mask] = values
-        totals, weights = (_along_each_axis(tents, each)[self._fine] for each in (box, self.mask))
+        totals, weights = (along_each_axis(tents, each)[self._fine] for each in (box, self.mask))
         return np.asarray(np.divide(totals, weights, out=np.zeros(len(totals)), where=weights > 0))
-
-
-def _along_each_axis(matrices: Sequence[Floats], data: Floats | Booleans) -> Floats:
-    """A separable filter as three matrix products, which is several times as fast as SciPy's."""
-    along_x, along_y, along_z = matrices
-    planes = along_y @ np.tensordot(along_x, data, 1)
-    return np.tensordot(planes, along_z.T, 1)
