@@ -3,13 +3,16 @@ TEST_VENV ?= .venv-test
 TEST_EXTRA ?= test
 DEMO_OUT ?= demo-output
 
+# Tests start many processes, and without saved bytecode each would compile what it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint
 
 demo: .venv-demo/.has-base
 	.venv-demo/bin/armsclf demo "$(DEMO_OUT)"
 
 test: $(TEST_VENV)/.has-$(TEST_EXTRA)
-	$(TEST_VENV)/bin/pytest -n auto --maxprocesses 4 --dist loadgroup $(PYTEST_ARGS)
+	$(TEST_VENV)/bin/pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder $(PYTEST_ARGS)
 
 lint: .venv/.has-dev
 	.venv/bin/ruff check .
@@ -20,7 +23,7 @@ lint: .venv/.has-dev
 # $(1) is the environment's folder, and $(2) what to install in it.
 define install
 	$(PYTHON) -m venv $(1)
-	$(1)/bin/python -m pip install --quiet --editable '$(2)'
+	$(1)/bin/python -m pip install --quiet --no-compile --editable '$(2)'
 	touch $@
 endef
 

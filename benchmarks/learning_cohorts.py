@@ -171,7 +171,7 @@ SCENARIOS = {
     "label depends on age": Scenario(),
     "label depends on age, 70 people": Scenario((35, 35)),
     "label depends on age, 510 people": Scenario((340, 170), {"repeats": 2}),
-    "one class has a narrower age range, 70 people": Scenario((35, 35), depends_on="age range"),
+    "one class has a narrower age range, 70 participants": Scenario((35, 35), depends_on="age range"),
     "three classes": Scenario((11, 11, 11)),
     "two like classes beside a distinct third": Scenario((14, 14, 11), distinct_third=True),
     "three sites": Scenario((24, 21), sites=True),

@@ -12,7 +12,12 @@ def pytest_addoption(parser):
     parser.addoption("--extended", action="store_true", help="also run extended tests, and allow no skip")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        # One worker runs a whole file, so that its fixtures are made once.
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.location[0]))
     if not config.getoption("--extended"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("extended")])
         items[:] = [item for item in items if not item.get_closest_marker("extended")]
@@ -33,3 +38,10 @@ def real_data():
     if "ARMSCLF_TEST_DATA" not in os.environ:
         pytest.skip("ARMSCLF_TEST_DATA does not name the folder of real data")
     return Path(os.environ["ARMSCLF_TEST_DATA"]).resolve()
+
+
+@pytest.fixture
+def without_figures(monkeypatch):
+    """For tests of numbers and messages: figures are put together, but not rendered."""
+    monkeypatch.setattr("armsclf.report.style._settle_layout", lambda figure: None)
+    monkeypatch.setattr("armsclf.report.style.StyledFigure.savefig", lambda *arguments, **options: None)

@@ -13,7 +13,7 @@ from armsclf.store.files import read_json
 
 ROOT = Path(__file__).parents[1]
 PAGES = ROOT / "docs" / "how-to"
-pytestmark = [pytest.mark.extended, pytest.mark.xdist_group("examples")]
+pytestmark = pytest.mark.extended
 
 
 @pytest.fixture

@@ -37,9 +37,9 @@ def _repeated_people(
     if pairs and "repeated-people" not in allow:
         groups = listing((f"({listing(ids[row] for row in group)})" for group in _joined(pairs)), most=5)
         yield (
-            f"Each of these groups seems to be one person, since {evidence}: {groups}. A participant in two "
-            "folds makes any model look good. Keep one row for each participant, or name a column of persons "
-            "or families with --family. If they are unrelated people, add --allow repeated-people."
+            f"Each of these groups seems to be one participant, since {evidence}: {groups}. Someone in two "
+            "folds makes any model look good. Keep one row for each participant, or name a column of "
+            "participants or families with --family. If they are unrelated, add --allow repeated-people."
         )
 
 

@@ -28,6 +28,7 @@ def test_any_axis_order_or_handedness_gives_the_same_map(process, head, tidy, or
     np.testing.assert_array_equal(result.labels.data, apply_orientation(tidy.labels.data, order))
 
 
+@pytest.mark.extended
 def test_an_oblique_header_with_a_far_origin_gives_the_same_map(process, head, tidy):
     assert_same(process(with_header(head.t1, rigid_motion(head.t1, (20, -15, 30), (900, -700, 400)))), tidy)
 
@@ -39,10 +40,12 @@ def test_a_head_tilted_by_45_degrees_is_aligned(head, tidy, degrees):
     assert pose_distance(found, motion @ tidy.warp.affine) < 1.5
 
 
+@pytest.mark.extended
 def test_a_head_tilted_in_its_grid_gives_the_same_map(process, head, tidy):
     assert_same(process(moved(head.t1, (45, 0, 0))), tidy, 0.98, 0.01)
 
 
+@pytest.mark.extended
 def test_a_sheared_grid_gives_the_same_map(process, head, tidy):
     shear = np.eye(4)
     shear[1, 2:] = 0.1, -5
@@ -50,12 +53,14 @@ def test_a_sheared_grid_gives_the_same_map(process, head, tidy):
     assert_same(process(resample(head.t1, sheared)), tidy, 0.98, 0.01)
 
 
+@pytest.mark.extended
 def test_much_neck_gives_the_same_map(process, head, tidy):
     with_neck = np.pad(head.t1.data, ((0, 0), (0, 0), (70, 0)), "edge")
     with_neck[:, 20:80, :25] = 1200  # shoulders
     assert_same(process(Volume(with_neck, head.t1.affine @ from_matvec(np.eye(3), [0, 0, -70]))), tidy)
 
 
+@pytest.mark.extended
 def test_a_defaced_scan_gives_the_same_map(process, head, tidy):
     _, y, z = np.moveaxis(world_coordinates(with_header(head.t1, np.linalg.inv(tidy.warp.affine))), -1, 0)
     face = (y > 35) & (z < -40)
@@ -80,10 +85,12 @@ def test_a_stripped_scan_gives_the_same_map_and_an_estimate_of_the_tiv(process, 
     ],
     ids=["standardised", "tiny, with negative air", "offset"],
 )
+@pytest.mark.extended
 def test_negative_values_and_any_scale_give_the_same_map(process, head, tidy, change):
     assert_same(process(Volume(change(head.t1.data), head.t1.affine)), tidy)
 
 
+@pytest.mark.extended
 def test_half_millimetre_voxels_give_the_same_map_and_outputs_on_their_own_grid(process, head, tidy):
     finer = head.t1.affine @ from_matvec(np.diag([0.25, 1, 1]), [-0.375, 0, 0])
     scan = Volume(np.repeat(head.t1.data, 4, axis=0), finer)

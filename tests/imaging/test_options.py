@@ -33,6 +33,7 @@ def run(t1, **options):
 
 
 @pytest.mark.parametrize("option", [{"register_on": "tissues"}, {"registration": "syn"}], ids=str)
+@pytest.mark.extended
 def test_other_registrations_give_a_similar_map_of_the_same_volume(head, tidy, option):
     result = run(head.t1, **option)
     assert result.quality.status == "pass"
@@ -41,12 +42,14 @@ def test_other_registrations_give_a_similar_map_of_the_same_volume(head, tidy, o
     assert result.quality.measures["template_fit"] > result.quality.measures["affine_fit"] + 0.03
 
 
+@pytest.mark.extended
 def test_syn_repeats_exactly(head):
     first, second = (run(head.t1, registration="syn", resolution=4).ravens.data for _ in range(2))
     np.testing.assert_array_equal(first, second)
 
 
 @pytest.mark.parametrize("resolution", [1.7, 4])
+@pytest.mark.extended
 def test_resolution_changes_the_maps_grid_but_no_tissue_or_volume(head, tidy, resolution):
     result = run(head.t1, resolution=resolution)
     assert result.quality.status == "pass"
@@ -56,6 +59,7 @@ def test_resolution_changes_the_maps_grid_but_no_tissue_or_volume(head, tidy, re
     assert result.volumes == tidy.volumes
 
 
+@pytest.mark.extended
 def test_maps_follow_the_users_template(tmp_path, head, tidy):
     shift = from_matvec(np.eye(3), [0, 3, 0])
     path = saved(with_header(icbm().at(1.5), shift), tmp_path / "my brain_2.nii.gz")

@@ -56,6 +56,7 @@ def test_a_field_of_view_that_misses_the_top_of_the_brain_fails(why_it_fails, he
     assert "cuts off the brain" in why_it_fails(Volume(head.t1.data[:, :, : top - 4], head.t1.affine))
 
 
+@pytest.mark.extended
 def test_a_brain_cut_off_by_oblique_zeros_fails(why_it_fails, head, mni):
     assert "cut off" in why_it_fails(Volume(head.t1.data * (mni[2] + mni[1] / 2 > -70), head.t1.affine))
 
@@ -75,6 +76,7 @@ def test_images_of_no_head_fail(why_it_fails, head):
     assert why_it_fails(Volume(np.random.default_rng(0).random(block.shape, np.float32), head.t1.affine))
 
 
+@pytest.mark.extended
 def test_an_mp2rage_background_fails_until_a_mask_is_given(why_it_fails, process, head, tidy):
     scan = with_mp2rage_background(head.t1, 700)
     assert "MP2RAGE" in why_it_fails(scan)
@@ -92,11 +94,13 @@ def test_an_mp2rage_background_fails_until_a_mask_is_given(why_it_fails, process
     ],
     ids=["back to front", "upside down", "wrong voxel size"],
 )
+@pytest.mark.extended
 def test_a_wrong_header_fails(why_it_fails, head, change, cause):
     assert cause in why_it_fails(with_header(head.t1, change))
 
 
 @pytest.mark.parametrize("error", ["on the scalp", "shifted", "turned"])
+@pytest.mark.extended
 def test_a_wrong_alignment_fails(why_it_fails, monkeypatch, head, tidy, error):
     wrong = {
         "on the scalp": tidy.warp.affine @ np.diag([1.2, 1.17, 1.2, 1]),
@@ -117,6 +121,7 @@ def test_a_wrong_alignment_fails(why_it_fails, monkeypatch, head, tidy, error):
         ("empty", "empty"),
     ],
 )
+@pytest.mark.extended
 def test_a_wrong_mask_fails(why_it_fails, head, tidy, mni, error, cause):
     mask = tidy.mask.data > 0
     wrong = {
@@ -134,6 +139,7 @@ def test_a_mask_of_somewhere_else_fails(why_it_fails, head, tidy):
     assert "mask" in why_it_fails(head.t1, elsewhere)
 
 
+@pytest.mark.extended
 def test_thick_slices_and_heavy_noise_warn(process):
     quality = process(simulate_head(0, spacing=(2, 2, 4), noise=0.075, grey_signal=0.78).t1).quality
     assert quality.status == "warn"

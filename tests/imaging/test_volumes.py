@@ -33,12 +33,14 @@ def test_the_tiv_stays_when_a_tenth_of_the_brain_becomes_fluid(process, head, ti
     assert volumes["csf_ml"] - tidy.volumes["csf_ml"] == pytest.approx(lost, rel=0.2)
 
 
+@pytest.mark.extended
 def test_ventricles_of_150_ml_are_measured_within_a_tenth(process):
     t1, true_ml = head_with_ventricles(0, 150)
     assert true_ml > 145
     assert process(t1).volumes["ventricles_ml"] == pytest.approx(true_ml, rel=0.1)
 
 
+@pytest.mark.extended
 def test_a_small_brain_in_a_thin_skull_is_found(process):
     child = simulate_head(3, size=0.78, skull=0.4)
     result = process(child.t1)

@@ -121,6 +121,7 @@ SIMULATED = [name for name, each in SCENARIOS.items() if each.source == "simulat
 
 
 @pytest.mark.parametrize("name", SIMULATED)
+@pytest.mark.extended
 def test_no_effect_is_seldom_found_and_a_planted_one_is(name):
     scenario = quick(SCENARIOS[name])
     # One split is quick enough for twice the cohorts. Exceeding either limit has a chance of 0.003.

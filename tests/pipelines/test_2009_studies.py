@@ -5,9 +5,9 @@ import pytest
 
 import armsclf
 
+pytestmark = pytest.mark.extended
 PIPELINES = Path(__file__).parents[2] / "pipelines"
 QUICK = {"permutations": 9, "repeats": 1, "jobs": 1}
-pytestmark = pytest.mark.xdist_group("2009")
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +33,7 @@ def test_both_analyses_run_and_are_validated_on_the_new_controls(manifest, tmp_p
         assert [sum(row) for row in validation.metrics["confusion"]] == [5, 0, 0]
 
 
-@pytest.mark.extended
-def test_the_variants_run(manifest, tmp_path):
+def test_the_variants_run(manifest, tmp_path, without_figures):
     study = PIPELINES / "koutsouleris-2009-variants.toml"
     without, fixed, one_out = armsclf.run(manifest, tmp_path, study=study, **QUICK).analyses.values()
     assert without.metrics["model"]["components"] is None

@@ -10,8 +10,6 @@ from armsclf.imaging.simulation import GreyMatterLoss, simulate_map
 from armsclf.screening import MapGauge, MapLimits
 from armsclf.workflows.map_files import template_grey
 
-pytestmark = pytest.mark.xdist_group("map measures")
-
 
 @pytest.fixture(scope="module")
 def grid():

@@ -36,13 +36,11 @@ def scanned(tmp_path_factory):
     return armsclf.predict(RELEASED / "run/analyses/group", RELEASED / "new", out, jobs=1)
 
 
-@pytest.mark.xdist_group("released scan")
 def test_a_classifier_of_scans_gives_a_new_scan_the_same_value(scanned):
     # Imaging reorders its sums to suit the CPU.
     assert_same_predictions(scanned.predictions, stored_table("predict/predictions.tsv"), tolerance=0.02)
 
 
-@pytest.mark.xdist_group("released scan")
 def test_a_scan_gives_the_same_map(scanned):
     now, then = (nib.load(folder / MAP).get_fdata() for folder in (scanned.folder, RELEASED / "predict"))
     inside = (now > 0) | (then > 0)
@@ -50,7 +48,6 @@ def test_a_scan_gives_the_same_map(scanned):
     assert now.sum() == pytest.approx(then.sum(), rel=1e-3)
 
 
-@pytest.mark.xdist_group("released scan")
 def test_a_risk_model_takes_new_predictions_of_its_classifier(scanned, tmp_path):
     applied = armsclf.risk_apply(
         RELEASED / "risk-fit/model.json", RELEASED / "new/clinical.tsv", tmp_path, imaging=scanned.folder

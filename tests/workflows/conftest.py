@@ -6,6 +6,11 @@ from tests.workflows.studies import QUICK
 
 
 @pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
 def instant(monkeypatch):
     """Imaging that takes no time, in this process."""
     stand_in = InstantImaging()
@@ -20,7 +25,7 @@ def manifest(tmp_path_factory):
     """45 simulated ready maps in three groups."""
     groups = {"control": 15, "early": 15, "late": 15}
     return armsclf.simulate_cohort(
-        tmp_path_factory.mktemp("maps"), kind="maps", spacing=6, effect=0.5, groups=groups
+        tmp_path_factory.mktemp("maps"), kind="maps", spacing=6, effect=0.35, groups=groups
     )
 
 
@@ -28,7 +33,7 @@ def manifest(tmp_path_factory):
 def new_manifest(tmp_path_factory):
     groups = {"control": 14, "early": 8, "late": 8}
     return armsclf.simulate_cohort(
-        tmp_path_factory.mktemp("new"), kind="maps", spacing=6, effect=0.5, groups=groups, seed=1
+        tmp_path_factory.mktemp("new"), kind="maps", spacing=6, effect=0.35, groups=groups, seed=1
     )
 
 

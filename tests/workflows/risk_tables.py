@@ -1,10 +1,7 @@
-"""Simulated clinical tables, and a fixture that spares tests the drawing of figures."""
+"""Simulated clinical tables."""
 
 import numpy as np
 import pandas as pd
-import pytest
-
-from armsclf.report.page import Picture
 
 FIT = {"outcome": "transition", "stage": {"history": ["sex", "drug_use"], "clinical": ["panss", "gaf"]}}
 
@@ -28,10 +25,3 @@ def with_cell(rows, row, column, value):
     changed = rows.astype({column: object})
     changed.loc[row, column] = value
     return changed
-
-
-@pytest.fixture(scope="module", autouse=True)
-def without_figures():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("armsclf.report.style.publish", lambda *_: Picture("data:,", 1))
-        yield

@@ -5,8 +5,10 @@ import pytest
 
 import armsclf
 from armsclf.errors import InputError
-from tests.workflows.risk_tables import FIT, clinical_rows, with_cell, without_figures  # noqa: F401
+from tests.workflows.risk_tables import FIT, clinical_rows, with_cell
 from tests.workflows.studies import QUICK, feature_rows, saved
+
+pytestmark = pytest.mark.usefixtures("without_figures")
 
 
 def fit(rows, folder, **settings):

@@ -12,7 +12,7 @@ import armsclf
 from armsclf.store.files import read_tsv
 from tests.workflows.studies import QUICK, rows_of, saved, with_changed_maps
 
-pytestmark = pytest.mark.xdist_group("maps")
+pytestmark = [pytest.mark.xdist_group("maps"), pytest.mark.usefixtures("without_figures")]
 RELEASED = Path(__file__).parents[1] / "data" / "release-0.1.0" / "maps-model"
 
 

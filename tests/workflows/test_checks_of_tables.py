@@ -5,10 +5,10 @@ import pytest
 import armsclf
 from armsclf.cli import main
 from armsclf.store.files import read_tsv
-from tests.workflows.risk_tables import FIT, clinical_rows, without_figures  # noqa: F401
+from tests.workflows.risk_tables import FIT, clinical_rows
 from tests.workflows.studies import QUICK, feature_rows, saved
 
-pytestmark = pytest.mark.xdist_group("checks of tables")
+pytestmark = pytest.mark.usefixtures("without_figures")
 FEATURES = [f"f{number}" for number in range(12)]
 
 
@@ -42,7 +42,7 @@ def trained(tmp_path_factory):
 def test_bad_rows_fail_as_scans_do_and_gaps_are_imputed(trained):
     assert list(trained.failed) == ["s0p003", "s0p008"]
     assert trained.analysis.metrics["n"] == 58
-    assert "2 of 708 cells" in " ".join(trained.analysis.metrics["notes"])
+    assert "2 of 708 values" in " ".join(trained.analysis.metrics["notes"])
     quality = read_tsv(trained.out / "qc.tsv").set_index("participant_id")
     assert quality["status"].value_counts().to_dict() == {"pass": 59, "fail": 2}
     assert quality.loc["s0p003", "reason"] in (trained.out / "report.html").read_text()

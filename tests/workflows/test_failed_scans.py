@@ -10,7 +10,7 @@ from armsclf.workflows.participants import ScanState
 from armsclf.workflows.run import study as run
 from tests.workflows.studies import QUICK, rows_of, saved
 
-pytestmark = pytest.mark.xdist_group("maps")
+pytestmark = [pytest.mark.xdist_group("maps"), pytest.mark.usefixtures("without_figures")]
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from tests.execution.dask_cluster import dask_cluster
 from tests.workflows.real_command import Command, file_size_limit, modification_times
 from tests.workflows.studies import feature_rows, saved
 
+pytestmark = pytest.mark.extended
 PERMUTATIONS = 1000
 ANALYSIS = Path("analyses", "group")
 
@@ -51,15 +52,7 @@ def unbroken(table, tmp_path_factory):
     return out
 
 
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.mark.parametrize(
-    ("number", "code"),
-    [(signal.SIGINT, 130), pytest.param(signal.SIGKILL, -signal.SIGKILL, marks=pytest.mark.extended)],
-)
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
 def test_interrupted_permutations_resume(table, unbroken, out, number, code):
     command = analyse(table, out)
     command.wait_for(lambda: has_stored_permutations(out))
@@ -77,7 +70,6 @@ def test_a_full_disk_keeps_the_permutations_and_shows_no_result(table, unbroken,
     assert numbers(out / ANALYSIS) == numbers(unbroken / ANALYSIS)
 
 
-@pytest.mark.extended
 def test_a_killed_worker_costs_no_permutation(table, unbroken, out):
     command = analyse(table, out)
     command.wait_for(lambda: has_stored_permutations(out))
@@ -101,7 +93,6 @@ def test_a_reused_name_keeps_the_earlier_results(table, unbroken, out):
     assert not (out / ANALYSIS / "permutations.tsv").exists()
 
 
-@pytest.mark.extended
 def test_permutations_on_dask_survive_a_killed_worker(table, unbroken, out, tmp_path):
     with dask_cluster(tmp_path / "dask") as cluster:
         command = analyse(table, out, "--scheduler", cluster.address, jobs=4)
@@ -112,7 +103,6 @@ def test_permutations_on_dask_survive_a_killed_worker(table, unbroken, out, tmp_
     assert numbers(out / ANALYSIS) == numbers(unbroken / ANALYSIS)
 
 
-@pytest.mark.extended
 def test_a_read_only_installation_without_a_home_works_and_caches_its_kernels(table, unbroken, tmp_path):
     source = Path(armsclf.__file__).parent
     package = shutil.copytree(

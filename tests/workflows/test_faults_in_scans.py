@@ -20,6 +20,7 @@ from tests.workflows.real_command import Command, file_size_limit, modification_
 from tests.workflows.studies import feature_rows, saved
 from tests.workflows.waiting import is_gone, wait_until
 
+pytestmark = pytest.mark.extended
 IDS = ["sub-1", "sub-2"]
 PROGRAMS = Path(sys.executable).parent
 MAPS = "sub-*_ravens.nii.gz"
@@ -59,15 +60,7 @@ def unbroken(bids, tmp_path_factory):
     return out
 
 
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.mark.parametrize(
-    ("number", "code"),
-    [pytest.param(signal.SIGINT, 130, marks=pytest.mark.extended), (signal.SIGKILL, -signal.SIGKILL)],
-)
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
 def test_an_interrupted_run_resumes(bids, unbroken, out, number, code):
     command = process(bids, out)
     command.wait_for(
@@ -85,7 +78,6 @@ def test_an_interrupted_run_resumes(bids, unbroken, out, number, code):
     assert outputs(out) == outputs(unbroken)
 
 
-@pytest.mark.extended
 def test_a_full_disk_stops_the_run_and_fails_nobody(bids, unbroken, out):
     shutil.copytree(unbroken, out)
     shutil.rmtree(out / "sub-2")
@@ -148,7 +140,6 @@ def test_the_slurm_group_job_names_missing_and_stale_scans(bids, unbroken, out, 
     assert to_resubmit("--register-on", "tissues") == set(people["participant_id"])
 
 
-@pytest.mark.extended
 def test_concurrent_jobs_share_one_out(bids, unbroken, out):
     jobs = [process(bids, out, "--participant-label", label) for label in ("1", "1", "2")]
     for job in jobs:
@@ -156,7 +147,6 @@ def test_concurrent_jobs_share_one_out(bids, unbroken, out):
     assert outputs(out) == outputs(unbroken)
 
 
-@pytest.mark.extended
 def test_one_job_means_one_computing_thread_and_nothing_is_written_at_home(bids, unbroken, out, tmp_path):
     home = tmp_path / "home"
     home.mkdir()
@@ -180,7 +170,6 @@ def test_one_job_means_one_computing_thread_and_nothing_is_written_at_home(bids,
     assert not any(home.iterdir())
 
 
-@pytest.mark.extended
 def test_scans_on_dask_survive_a_killed_worker(bids, unbroken, out, tmp_path):
     with dask_cluster(tmp_path / "dask") as cluster:
         command = process(
@@ -194,7 +183,6 @@ def test_scans_on_dask_survive_a_killed_worker(bids, unbroken, out, tmp_path):
     assert outputs(out) == outputs(unbroken)
 
 
-@pytest.mark.extended
 def test_out_passes_the_bids_validator(bids, unbroken, out, tmp_path):
     """With a session, an ID that BIDS does not allow, a failed scan and an analysis."""
     copy = shutil.copytree(bids, tmp_path / "bids")

@@ -33,11 +33,6 @@ def people(tmp_path):
     return [person(tmp_path / "in", f"sub-{n}", n) for n in (1, 2, 3)]
 
 
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
 def process(people, out, settings=SETTINGS, fatal=()):
     """Return whom the workers were given."""
     workers = InProcessWorkers(fatal)

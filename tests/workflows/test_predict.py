@@ -14,7 +14,7 @@ from armsclf.store.classifier import load_model
 from armsclf.workflows.simulate import LOSS_CENTRES_MM
 from tests.workflows.studies import QUICK, feature_rows, rows_of, saved, with_changed_maps
 
-pytestmark = pytest.mark.xdist_group("maps")
+pytestmark = [pytest.mark.xdist_group("maps"), pytest.mark.usefixtures("without_figures")]
 
 
 @pytest.fixture(scope="module")
@@ -73,12 +73,16 @@ def test_doubtful_people_are_flagged_and_training_people_do_not_count(
     assert result.metrics["n_validated"] == 3
 
 
-def test_a_scanner_shift_is_reported_and_corrected(analysis, new_manifest, validation, tmp_path):
-    rows = rows_of(new_manifest)
+def around_the_late_groups_loss(rows):
+    """The worst place for a scanner to find less grey matter."""
     grid = nib.load(rows["map"][0])
     points = apply_affine(grid.affine, np.moveaxis(np.indices(grid.shape), 0, -1))
-    # This scanner finds less grey matter around the very place where the late group has lost some.
-    dimmed = np.linalg.norm(points - LOSS_CENTRES_MM[1], axis=-1) < 35
+    return np.linalg.norm(points - LOSS_CENTRES_MM[1], axis=-1) < 35
+
+
+def test_a_scanner_shift_is_reported_and_corrected(analysis, new_manifest, validation, tmp_path):
+    rows = rows_of(new_manifest)
+    dimmed = around_the_late_groups_loss(rows)
     typical = np.mean([nib.load(path).get_fdata() for path in rows["map"]], axis=0)
     rows = with_changed_maps(rows, lambda voxels: voxels - 0.5 * dimmed * typical, tmp_path)
     shifted = predicted(analysis.model, rows, tmp_path).metrics
@@ -86,6 +90,16 @@ def test_a_scanner_shift_is_reported_and_corrected(analysis, new_manifest, valid
     assert shifted["shift"]["detected"]
     assert shifted["balanced_accuracy"] < validation.metrics["balanced_accuracy"] - 0.2
     assert corrected["balanced_accuracy"] > validation.metrics["balanced_accuracy"] - 0.1
+
+
+def test_a_scanner_that_halves_differences_is_reported_and_partly_corrected(analysis, new_manifest, tmp_path):
+    rows = rows_of(new_manifest)
+    gain = 1 - 0.5 * around_the_late_groups_loss(rows)
+    rows = with_changed_maps(rows, lambda voxels: gain * voxels, tmp_path)
+    shifted = predicted(analysis.model, rows, tmp_path).metrics
+    corrected = predicted(analysis.model, rows, tmp_path, correct_shift="control").metrics
+    assert shifted["shift"]["detected"]
+    assert corrected["balanced_accuracy"] > shifted["balanced_accuracy"] + 0.2
 
 
 def test_maps_that_lie_beside_the_template_are_refused(analysis, new_manifest, tmp_path):

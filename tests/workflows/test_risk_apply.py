@@ -6,9 +6,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import armsclf
-from tests.workflows.risk_tables import FIT, clinical_rows, with_cell, without_figures  # noqa: F401
+from tests.workflows.risk_tables import FIT, clinical_rows, with_cell
 from tests.workflows.studies import saved
 
+pytestmark = pytest.mark.usefixtures("without_figures")
 TYPED = """{"format_version": 1, "prior": 0.2, "stages": [
   {"name": "history", "predictors": [
     {"name": "drug_use", "positive": "Yes", "negative": "No", "sensitivity": 0.8, "specificity": 0.6}]},

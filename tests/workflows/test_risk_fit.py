@@ -10,9 +10,10 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 import armsclf
 from armsclf.cli import main
 from armsclf.store.files import read_json
-from tests.workflows.risk_tables import FIT, clinical_rows, with_cell, without_figures  # noqa: F401
+from tests.workflows.risk_tables import FIT, clinical_rows, with_cell
 from tests.workflows.studies import saved
 
+pytestmark = pytest.mark.usefixtures("without_figures")
 STUDY = Path(__file__).parents[2] / "pipelines" / "clark-2016.toml"
 
 

@@ -14,9 +14,10 @@ from armsclf.cli import main
 from armsclf.settings.risk import OddsSettings
 from armsclf.store.files import read_tsv, write_tsv
 from tests.odds.cohorts import blind_scans
-from tests.workflows.risk_tables import with_cell, without_figures  # noqa: F401
+from tests.workflows.risk_tables import with_cell
 from tests.workflows.studies import QUICK, feature_rows, saved
 
+pytestmark = pytest.mark.usefixtures("without_figures")
 # The analysis's pair is (T, NT), so its decision values point away from the event.
 RUN = QUICK | {"features": "f*", "classes": ["HC", "T", "NT"], "covariates": "none", "components": 3}
 FIT = {"outcome": "group", "positive": "T", "stage": "history=age", "imaging_classes": ["NT", "T"]}

@@ -6,6 +6,7 @@ import pytest
 import armsclf
 from tests.workflows.studies import QUICK, feature_rows, rows_of, saved
 
+pytestmark = pytest.mark.usefixtures("without_figures")
 SOURCES = ["maps", "clinic=c*"]
 CLINIC = [f"c{index}" for index in range(6)]
 

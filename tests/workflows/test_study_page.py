@@ -12,6 +12,7 @@ from armsclf.workflows.run.comparisons import compare_analyses
 from tests.workflows.studies import QUICK, feature_rows, saved
 from tests.workflows.test_targets import SCORE, TIME, followed
 
+pytestmark = pytest.mark.usefixtures("without_figures")
 SIGNAL, NOISE = {"name": "signal", "features": "f[0-3]"}, {"name": "noise", "features": "f[4-9]"}
 
 

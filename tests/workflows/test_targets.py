@@ -85,7 +85,7 @@ def test_a_pattern_takes_in_neither_the_follow_up_nor_a_copy_of_the_outcome(tmp_
             run(rows.assign(**copy), tmp_path, **TIME, features="*")
 
 
-def test_a_score_is_never_silently_taken_as_classes(tmp_path):
+def test_a_score_is_never_silently_taken_as_classes(tmp_path, without_figures):
     rows = followed().assign(severity=np.arange(80) % 6, stage=np.arange(80) % 3)
     with pytest.raises(armsclf.InputError, match=r"6 different numbers.*--task regression"):
         run(rows, tmp_path, target="severity")

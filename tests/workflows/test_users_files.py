@@ -46,11 +46,6 @@ def moved_aside(folder):
 
 
 @pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
 def make_maps(instant, tmp_path, out, monkeypatch):
     """The participant level on two scans."""
     monkeypatch.setattr(Workers, "attempt", InProcessWorkers().attempt)

@@ -13,7 +13,7 @@ from armsclf.execution.workers import Workers
 from armsclf.imaging.atlas import GLOBAL_VOLUMES, atlas_regions, atlas_territories
 from tests.workflows.studies import QUICK, rows_of, saved
 
-pytestmark = pytest.mark.xdist_group("maps")
+pytestmark = [pytest.mark.xdist_group("maps"), pytest.mark.usefixtures("without_figures")]
 
 
 @pytest.fixture(autouse=True)
