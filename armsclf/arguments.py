@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 from armsclf.errors import InputError
 from armsclf.settings.base import FRAME_FOLDER
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 # A result is a Place too: it stands for its folder.
-Place: TypeAlias = str | os.PathLike[str]
-Table: TypeAlias = "Place | DataFrame"
-Label: TypeAlias = str | float
-Values: TypeAlias = Label | Iterable[Any]
+type Place = str | os.PathLike[str]
+type Table = Place | DataFrame
+type Label = str | float
+type Values = Label | Iterable[Any]
 
 
 def path_of(place: object, argument: str, expected: str = "a path") -> Path:

@@ -6,36 +6,35 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from llvmlite.binding import get_host_cpu_name
 from numba import njit
 from numba.core.codegen import get_host_cpu_features
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parent
 _COMPILES = re.compile(rb"^\s*(?:from|import) .*\b(?:compiled|numba)\b", re.MULTILINE)
 _IMPORT = re.compile(rb"^(?:from|import) armsclf\.([\w.]+)", re.MULTILINE)
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """The compiler may reorder arithmetic, which lets it use vector instructions."""
     return _compile(function, fastmath=True)
 
 
-def exact_kernel(function: _Function) -> _Function:
+def exact_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Arithmetic runs as written."""
     return _compile(function, fastmath=False)
 
 
-def _compile(function: _Function, fastmath: bool) -> _Function:
+def _compile[Function: Callable[..., Any]](function: Function, fastmath: bool) -> Function:
     # numba names its cache files after the function.
     function.__qualname__ += f"_{_cache_key()}"
     compiled = njit(function, fastmath=fastmath, error_model="numpy", nogil=True)
     # numba caches beside the source, or else in the user's folder. With neither, each process compiles.
     with suppress(RuntimeError):
         compiled.enable_caching()
-    return cast(_Function, compiled)
+    return cast(Function, compiled)
 
 
 @cache

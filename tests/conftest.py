@@ -1,8 +1,12 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+# CI names this file to a second Python, which has antspyx.
+collect_ignore = [] if find_spec("ants") else ["imaging/test_antspyx.py"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -1,4 +1,4 @@
-"""Linux for Arm, where antspyx is not installed."""
+"""Python 3.14 and later, and Linux for Arm, where antspyx is not installed."""
 
 import sys
 import tomllib
@@ -35,13 +35,19 @@ def no_antspyx(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("system", "machine", "wanted"),
-    [("linux", "aarch64", False), ("linux", "x86_64", True), ("darwin", "arm64", True)],
+    ("python", "system", "machine", "wanted"),
+    [
+        ("3.13", "linux", "aarch64", False),
+        ("3.13", "linux", "x86_64", True),
+        ("3.13", "darwin", "arm64", True),
+        ("3.14", "linux", "x86_64", False),
+    ],
 )
-def test_antspyx_is_left_out_only_on_linux_for_arm(system, machine, wanted):
+def test_antspyx_is_left_out_only_where_it_has_no_build(python, system, machine, wanted):
     needs = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
     [marker] = [need.marker for need in needs if need.name == "antspyx"]
-    assert marker.evaluate({"sys_platform": system, "platform_machine": machine}) == wanted
+    where = {"python_version": python, "sys_platform": system, "platform_machine": machine}
+    assert marker.evaluate(where) == wanted
 
 
 def test_an_analysis_and_its_pages_do_not_need_it(no_antspyx, tmp_path):
@@ -53,6 +59,8 @@ def test_an_analysis_and_its_pages_do_not_need_it(no_antspyx, tmp_path):
 
 def test_a_dry_run_says_why_syn_is_missing(no_antspyx, tmp_path):
     scans = ROOT / "tests/data/release-0.1.0/new"
-    with pytest.raises(armsclf.InputError, match=r"antspyx.*Linux for Arm.*--registration elastic"):
+    with pytest.raises(
+        armsclf.InputError, match=r"antspyx.*Linux for Arm.*Python 3.13.*--registration elastic"
+    ):
         armsclf.run(scans, tmp_path, "participant", registration="syn", dry_run=True)
     assert len(armsclf.run(scans, tmp_path, "participant", dry_run=True).cohort) == 1

@@ -28,7 +28,7 @@ def covering(target: Grid, grids: Sequence[Grid]) -> Grid:
     boxes = [_box(grid, matrix) for grid in grids if (matrix := index_map(grid, target)) is not None]
     start = np.clip(np.min([start for start, _ in boxes], axis=0), -shape, 0)
     stop = np.clip(np.max([stop for _, stop in boxes], axis=0), shape, 2 * shape)
-    x, y, z = (stop - start).tolist()
+    x, y, z = map(int, stop - start)
     return Grid((x, y, z), target.affine @ from_matvec(np.eye(3), start))
 
 
@@ -41,7 +41,7 @@ def moved_to(volume: Volume, target: Grid) -> Volume | None:
     if (matrix := index_map(grid, target)) is None:
         return None
     turned = volume.data.transpose(np.abs(matrix[:3, :3]).argmax(axis=1))
-    turned = np.flip(turned, np.flatnonzero(matrix[:3, :3].sum(axis=1) < 0).tolist())
+    turned = np.flip(turned, tuple(np.flatnonzero(matrix[:3, :3].sum(axis=1) < 0).tolist()))
     start, stop = _box(grid, matrix)
     low, high = np.clip([start, stop], 0, target.shape)
     data = np.zeros(target.shape, volume.data.dtype, order="F")

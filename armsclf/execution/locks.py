@@ -12,13 +12,12 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO
 
 from armsclf.store.files import PRIVATE_FOLDER, write_text
 
 _PATIENCE_SECONDS = 5
 _POLL_SECONDS = 0.1
-_Result = TypeVar("_Result")
 
 # The system's locks belong to a whole process.
 _thread_locks: dict[Path, threading.Lock] = {}
@@ -38,7 +37,7 @@ def locked(folder: Path, name: str) -> Iterator[None]:
         yield
 
 
-def refreshed(folder: Path, name: str, rewrite: Callable[[], _Result]) -> _Result:
+def refreshed[Result](folder: Path, name: str, rewrite: Callable[[], Result]) -> Result:
     """Run `rewrite`, which sums up all jobs' work, so that whoever writes last has seen the others'.
 
     Each job announces itself, and writes again if another has done so meanwhile. A lock prevents that.

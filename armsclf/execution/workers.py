@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from armsclf.execution.allocation import default_workers
 from armsclf.execution.processes import Crash, ProcessPool, Task, WorkerError
@@ -16,9 +16,6 @@ from armsclf.settings.execution import ExecutionSettings
 from armsclf.threads import one_thread
 
 __all__ = ["Crash", "WorkerError", "Workers", "start_workers"]
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class _Backend(Protocol):
@@ -64,7 +61,7 @@ class Workers:
     def __init__(self, backend: _Backend) -> None:
         self._backend = backend
 
-    def attempt(
+    def attempt[Item, Result](
         self,
         function: Callable[[Item], Result],
         items: Iterable[Item],
@@ -80,7 +77,7 @@ class Workers:
                     advance(1)
                     yield item, result
 
-    def map(
+    def map[Item, Result](
         self,
         function: Callable[[Item], Result],
         items: Iterable[Item],
@@ -108,7 +105,7 @@ class Workers:
                     advance(units(item))
                     yield item, result
 
-    def _results(
+    def _results[Item, Result](
         self,
         function: Callable[[Item], Result],
         items: list[Item],

@@ -137,7 +137,7 @@ class _AffineFit:
         pose = self.start
         score, slope = self._evaluate(pose)
         best = (score, pose)
-        rate = 0.3 / (np.linalg.norm(slope) + 1e-12)
+        rate = 0.3 / (float(np.linalg.norm(slope)) + 1e-12)
         for _ in range(steps):
             step = rate * slope / max(1.0, 2 * rate * float(np.linalg.norm(slope)))
             nudge = np.eye(4) + np.vstack([step @ self.to_unit, np.zeros(4)])

@@ -46,7 +46,7 @@ def _blur(signal: Volume, inside: Booleans) -> float:
     """The share of the edges' steepness that outlasts smoothing with an SD of 3 mm."""
 
     def steepness(data: Floats) -> float:
-        squared = sum(part[inside] ** 2 for part in np.gradient(data, *signal.spacing))
+        squared = sum(np.asarray(part)[inside] ** 2 for part in np.gradient(data, *signal.spacing))
         return float(np.sqrt(np.percentile(squared, 75)))
 
     return steepness(smooth(signal.data, 3 / signal.spacing)) / max(steepness(signal.data), 1e-9)

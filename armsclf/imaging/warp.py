@@ -76,7 +76,7 @@ class Warp:
 def ravens_map(tissue: Volume, warp: Warp) -> Volume:
     """Give each template voxel the tissue of the piece of scan that it maps to, so that volume is kept."""
     spacing = float(warp.grid.affine[0, 0])
-    samples = max(2, round(spacing / min(tissue.spacing.min(), 1.5)))
+    samples = max(2, round(spacing / min(float(tissue.spacing.min()), 1.5)))
     to_tissue = np.linalg.solve(tissue.affine, warp.affine @ warp.grid.affine)
     # A border of zeros stands for the world beyond the scan.
     to_tissue[:3, 3] += 1

@@ -308,7 +308,7 @@ class ArmsSurvival(_Estimator):
     def score(self, X: Any, y: Any) -> float:
         """Harrell's C-index."""
         events, times = _events_and_times(y)
-        return Survival.of(times, events, times.max()).estimate(self._values(X)).value
+        return Survival.of(times, events, float(times.max())).estimate(self._values(X)).value
 
 
 def _listed(columns: Any) -> list[Any]:

@@ -71,7 +71,7 @@ class TrainingSummary(Record):
             log_distance=np.array([logs.mean(), logs.std(ddof=1), len(logs)]),
             class_axes=np.linalg.qr(axes.T)[0].T.astype(compact(source.shape[1])[1]),
             spread=_spread(
-                off_axes.T @ off_axes, kept.sum() - len(contrasts), source.shape[1] - len(contrasts)
+                off_axes.T @ off_axes, float(kept.sum()) - len(contrasts), source.shape[1] - len(contrasts)
             ),
             class_error=np.array([class_error]),
             class_scores=class_means @ scores @ fit.axes.T,

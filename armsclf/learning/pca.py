@@ -37,12 +37,14 @@ def principal_components(source: Source, regression: Regression) -> Components:
     if source.shape[1] < train.sum():
         columns = np.hstack([block for _, block in source.blocks(train)])
         residuals = regression.residuals(columns)
-        eigenvalues, axes = _largest_first(residuals[train].T @ residuals[train], (columns[train] ** 2).sum())
+        eigenvalues, axes = _largest_first(
+            residuals[train].T @ residuals[train], float((columns[train] ** 2).sum())
+        )
         scores, lengths = residuals @ axes, (residuals**2).sum(axis=1)
     else:
         gram, lengths = source.gram(train)
         residual_gram = regression.residual_gram(gram)
-        eigenvalues, axes = _largest_first(residual_gram[train], lengths[train].sum())
+        eigenvalues, axes = _largest_first(residual_gram[train], float(lengths[train].sum()))
         scores = residual_gram @ (axes / np.sqrt(eigenvalues))
         lengths = lengths - regression.explained_lengths(gram)
     remainders = np.where(train, 0, np.maximum(lengths - (scores**2).sum(axis=1), 0))

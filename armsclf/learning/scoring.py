@@ -80,8 +80,8 @@ def score_source(
         scores,
         remainders,
         training.unlikeness(distances, design),
-        training.shift(total / max(1, new.sum()), design[new]),
-        control_total / max(1, (controls & new).sum()),
+        training.shift(total / max(1, int(new.sum())), design[new]),
+        control_total / max(1, int((controls & new).sum())),
     )
 
 

@@ -151,5 +151,6 @@ def share_not_repeated(imaging: Floats, clinical: Floats, events: Booleans) -> f
     for side in (events, ~events):
         if (people := side & ~np.isnan(imaging)).any():
             centred = imaging[people] - imaging[people].mean()
-            products, squares = products + centred @ clinical[people], squares + centred @ centred
+            products += float(centred @ clinical[people])
+            squares += float(centred @ centred)
     return round(float(np.clip(1 - products / squares, 0, 1)), DECIMALS) if squares > 1e-12 else 1.0

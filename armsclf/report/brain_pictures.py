@@ -60,7 +60,7 @@ def draw_slices(axes: Axes, overlay: Overlay, background: Volume | None, unit: s
     left = 0.0
     for axis, position in [(0, peak[0]), (1, peak[1]), *((2, level) for level in levels)]:
         points = _plane(axis, position)
-        height, width = np.ptp(points[:, 0], axis=0).max(), np.ptp(points[0], axis=0).max()
+        height, width = (float(np.ptp(edge, axis=0).max()) for edge in (points[:, 0], points[0]))
         extent = (left, left + width, -height / 2, height / 2)
         axes.imshow(_blend(overlay, background, points), interpolation="none", origin="lower", extent=extent)
         place = f"{'xyz'[axis]} = {position:z.0f}".replace("-", "−")

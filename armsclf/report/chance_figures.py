@@ -39,7 +39,7 @@ def permutation_figure(metrics: AnalysisMetrics, permutations: pd.DataFrame) -> 
     for axes, (title, score, p_value, column) in zip(panels, tests, strict=True):
         null = factor * numbers(permutations, column)
         axes.stairs(*np.histogram(null, _bins(null)), fill=True, color=LIGHT_GREY)
-        chance = axes.axvline(null.mean(), color=INK, linestyle=":", linewidth=0.9)
+        chance = axes.axvline(float(null.mean()), color=INK, linestyle=":", linewidth=0.9)
         observed = axes.axvline(factor * score, color=COLOURS[1], clip_on=False)
         axes.use_sticky_edges = False
         axes.update_datalim([(factor * score, 0)])

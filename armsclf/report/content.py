@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ from armsclf.learning.performance.base import Gain
 from armsclf.store.metrics import AnalysisMetrics, Contrast
 from armsclf.store.prediction_metrics import PredictionSummary, ValidationMetrics
 
-Item = TypeVar("Item")
 _MOST_DRAWN, _DRAWN_OF_MANY = 15, 6
 
 
@@ -129,7 +127,7 @@ class StudyContent:
     comparisons: Sequence[Comparison] = ()
 
 
-def drawn(items: Sequence[Item]) -> Sequence[Item]:
+def drawn[Item](items: Sequence[Item]) -> Sequence[Item]:
     """The pairs or classes that get a panel or a figure: all of up to 15, and otherwise the first few."""
     return items if len(items) <= _MOST_DRAWN else items[:_DRAWN_OF_MANY]
 

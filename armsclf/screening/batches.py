@@ -48,7 +48,7 @@ def find_batch(
         return None
     column, contrast = np.unravel_index(correlations.argmax(), correlations.shape)
     trait, inside = traits[:, column], members[:, contrast] > 0
-    return Batch(int(column), groups[contrast], trait[inside].mean(), trait[~inside].mean())
+    return Batch(int(column), groups[contrast], float(trait[inside].mean()), float(trait[~inside].mean()))
 
 
 def find_gap_batch(rows: Floats, target: Integers | Floats, sites: Integers | None = None) -> Batch | None:

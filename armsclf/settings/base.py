@@ -10,7 +10,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, fie
 # How the name of a temporary folder starts, in which a command keeps the DataFrames that it was given.
 FRAME_FOLDER = "armsclf-dataframes-"
 
-_Part = TypeVar("_Part", bound="Settings")
 _Item = TypeVar("_Item")
 
 
@@ -75,6 +74,6 @@ class Settings(BaseModel):
             raise ValueError("it takes a number, not true or false")
         return value
 
-    def part(self, group: type[_Part]) -> _Part:
+    def part[Part: Settings](self, group: type[Part]) -> Part:
         """Just the settings of one group, for a step whose result depends on no others."""
         return group(**{name: getattr(self, name) for name in group.model_fields})

@@ -6,23 +6,22 @@ import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
 from armsclf.settings.base import Settings
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _WIDTH = 100
 # Types are written as text, with the aliases of `arguments`, so that a signature needs no pandas.
 TABLE_TYPES = {"table": "Table | Iterable[Table]", "atlas_labels": "Table | None"}
 _TYPE_NAMES = {NoneType: "None", Path: "Place", str: "Label"}
 
 
-def takes(model: type[Settings]) -> Callable[[_Function], _Function]:
+def takes[Function: Callable[..., Any]](model: type[Settings]) -> Callable[[Function], Function]:
     """Show a function's `**settings` as the keywords of `model`, in its signature and its docstring."""
 
-    def spelt_out(function: _Function) -> _Function:
+    def spelt_out(function: Function) -> Function:
         signature, groups = inspect.signature(function), grouped_fields(model).values()
         fields = {name: field for group in groups for name, field in group.items()}
         own = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
@@ -39,7 +38,7 @@ def grouped_fields(model: type[Settings]) -> dict[str, dict[str, FieldInfo]]:
     """A command's settings, under the title of the group that defines each."""
     groups: dict[str, dict[str, FieldInfo]] = {}
     for group in model.__mro__:
-        names = [name for name in vars(group).get("__annotations__", ()) if name in model.model_fields]
+        names = [name for name in inspect.get_annotations(group) if name in model.model_fields]
         if names:
             groups[(group.__doc__ or "").split("\n")[0]] = {name: model.model_fields[name] for name in names}
     return groups

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -20,11 +20,12 @@ SECTIONS: dict[type[Settings], str] = {
     RiskFitSettings: "risk.fit",
     RiskApplySettings: "risk.apply",
 }
-_Command = TypeVar("_Command", bound=Settings)
 _Values = dict[str, Any]
 
 
-def settings_for(command: type[_Command], study: Path | None, overrides: Mapping[str, Any]) -> _Command:
+def settings_for[Command: Settings](
+    command: type[Command], study: Path | None, overrides: Mapping[str, Any]
+) -> Command:
     """The settings of one command. The caller's win over the study's section, and that over its top level."""
     return checked(command, _Study(study).values_for(command) | dict(overrides))
 
@@ -48,7 +49,7 @@ def analyses_for(study: Path | None, overrides: Mapping[str, Any]) -> list[RunSe
     return found
 
 
-def checked(model: type[_Command], values: Mapping[str, Any]) -> _Command:
+def checked[Command: Settings](model: type[Command], values: Mapping[str, Any]) -> Command:
     """Build settings, or raise every complaint in the words of flags and study files."""
     try:
         return model(**values)

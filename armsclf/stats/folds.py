@@ -31,11 +31,11 @@ def deal_folds(
         np.add.at(counts[fold], (labels[family], sites[family]), 1)
 
     def turn(family: Integers) -> tuple[int, ...]:
-        return -labels[family].sum(), -len(family), *sorted(sites[family])
+        return -int(labels[family].sum()), -len(family), *sorted(sites[family])
 
     waiting = []
     for family in members(families):
-        if (fold := folds[family].max()) == UNDEALT:
+        if (fold := int(folds[family].max())) == UNDEALT:
             waiting.append(family)
         else:
             place(family, fold)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from armsclf.errors import InputError
 from armsclf.settings.base import Settings
@@ -18,7 +18,6 @@ from armsclf.store.hashes import content_hash, file_hash
 from armsclf.store.migrations import current_version, upgraded
 
 _PACKAGES = "armsclf antspyx nibabel nilearn numba numpy pandas scikit-learn scipy"
-_Record = TypeVar("_Record", bound="Provenance")
 
 
 class InputFile(Record):
@@ -62,7 +61,7 @@ def provenance(
     )
 
 
-def read_record(path: Path, schema: type[_Record]) -> _Record | None:
+def read_record[Record: Provenance](path: Path, schema: type[Record]) -> Record | None:
     """A stored record. None where there is none, or the file is not one of ours."""
     try:
         content = read_json(path)
@@ -79,7 +78,7 @@ def read_record(path: Path, schema: type[_Record]) -> _Record | None:
 def versions() -> dict[str, str]:
     installed = {}
     for name in _PACKAGES.split():
-        with suppress(PackageNotFoundError):  # Linux for Arm has no antspyx.
+        with suppress(PackageNotFoundError):  # antspyx is not installed everywhere.
             installed[name] = version(name)
     return installed | {"python": platform.python_version()}
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 from armsclf.errors import InputError, did_you_mean, listing
 from armsclf.store.claims import is_study
@@ -17,7 +17,6 @@ from armsclf.workflows.run.results import AnalysisResult, RunResult
 
 _Recorded = AnalysisResult | PredictResult | RiskFitResult | RiskApplyResult
 Result = RunResult | DemoResult | _Recorded
-_Result = TypeVar("_Result", bound=_Recorded)
 _OF_COMMAND: dict[str, type[_Recorded]] = {
     "run": AnalysisResult,
     "predict": PredictResult,
@@ -43,11 +42,11 @@ def load_result(folder: Path) -> Result:
         ) from error
 
 
-def _opened(result: _Result) -> _Result:
+def _opened[Kind: _Recorded](result: Kind) -> Kind:
     """Read the main files now, so that a damaged folder is refused here and not on some later use."""
     refuse_unfinished(result.folder)
     result.summary()
-    return cast(_Result, result.opened())
+    return cast(Kind, result.opened())
 
 
 def _run(out: Path) -> RunResult:

@@ -76,9 +76,9 @@ def process_scans(
 def refuse_missing_registration(settings: ImagingSettings) -> None:
     if settings.registration == "syn" and find_spec("ants") is None:
         raise InputError(
-            "--registration syn needs the package antspyx, which is not installed. It comes with armsclf "
-            "except on Linux for Arm, for which it has no ready build. Build it with `pip install antspyx`, "
-            "make the maps on another machine, or train with --registration elastic."
+            "--registration syn needs the package antspyx, which is not installed. It has no ready build "
+            "for Python 3.14 or later, nor for Linux for Arm. Install armsclf under Python 3.13, which "
+            "brings it along, or train with --registration elastic."
         )
 
 

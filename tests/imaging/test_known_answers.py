@@ -1,6 +1,5 @@
 """Simulated heads and phantoms, whose tissues and volume changes are known."""
 
-import nibabel as nib
 import numpy as np
 import pytest
 from nibabel.affines import apply_affine
@@ -125,14 +124,3 @@ def test_results_repeat_exactly_whatever_the_number_of_threads(process, head, ti
     np.testing.assert_array_equal(again.ravens.data, tidy.ravens.data)
     assert again.quality == tidy.quality
     np.testing.assert_array_equal(head.t1.data, before)
-
-
-def test_ants_warps_the_scan_with_the_saved_field_as_we_do(tmp_path, head, tidy):
-    import ants
-
-    field, scan = str(tmp_path / "field.nii.gz"), str(tmp_path / "scan.nii")
-    nib.save(tidy.warp.to_nifti(), field)
-    nib.save(nib.Nifti1Image(head.grey.data, head.grey.affine), scan)
-    fixed = ants.split_channels(ants.image_read(field))[0]
-    by_ants = ants.apply_transforms(fixed, ants.image_read(scan), [field]).numpy()
-    np.testing.assert_allclose(by_ants, tidy.warp.to_template(head.grey).data, atol=0.02)

@@ -32,10 +32,7 @@ def run(t1, **options):
     return ravens_from_t1(t1, load_template(settings), settings)
 
 
-@pytest.mark.parametrize("option", [{"register_on": "tissues"}, {"registration": "syn"}], ids=str)
-@pytest.mark.extended
-def test_other_registrations_give_a_similar_map_of_the_same_volume(head, tidy, option):
-    result = run(head.t1, **option)
+def assert_similar(result, tidy):
     assert result.quality.status == "pass"
     assert 0.9 < map_correlation(result.ravens, tidy.ravens) < 0.9999
     assert result.ravens.total_ml == pytest.approx(tidy.grey.total_ml, rel=0.005)
@@ -43,9 +40,8 @@ def test_other_registrations_give_a_similar_map_of_the_same_volume(head, tidy, o
 
 
 @pytest.mark.extended
-def test_syn_repeats_exactly(head):
-    first, second = (run(head.t1, registration="syn", resolution=4).ravens.data for _ in range(2))
-    np.testing.assert_array_equal(first, second)
+def test_registering_on_tissues_gives_a_similar_map_of_the_same_volume(head, tidy):
+    assert_similar(run(head.t1, register_on="tissues"), tidy)
 
 
 @pytest.mark.parametrize("resolution", [1.7, 4])

@@ -24,6 +24,12 @@ def run(t1, mask=None, **options):
     return ravens_from_t1(t1, load_template(settings), settings, mask)
 
 
+def assert_better_than_affine(found, default):
+    assert found.quality.status == "pass"
+    assert found.quality.measures["template_fit"] > found.quality.measures["affine_fit"] + 0.05
+    assert found.ravens.total_ml == pytest.approx(default.grey.total_ml, rel=0.005)
+
+
 @pytest.fixture(scope="module")
 def path_of(real_data):
     return lambda name: next(real_data.glob(f"*/sub-{name}/anat/*_T1w.nii.gz"))
@@ -122,14 +128,11 @@ def test_a_tilted_head_gives_the_same_map(scan, result, degrees):
 
 @pytest.mark.parametrize(
     "option",
-    [{"register_on": "tissues"}, {"registration": "syn"}, {"resolution": 1}, {"resolution": 3}],
+    [{"register_on": "tissues"}, {"resolution": 1}, {"resolution": 3}],
     ids=str,
 )
 def test_each_option_improves_on_the_affine_and_keeps_the_volume(scan, result, option):
-    found = run(scan("IXI015"), **option)
-    assert found.quality.status == "pass"
-    assert found.quality.measures["template_fit"] > found.quality.measures["affine_fit"] + 0.05
-    assert found.ravens.total_ml == pytest.approx(result("IXI015").grey.total_ml, rel=0.005)
+    assert_better_than_affine(run(scan("IXI015"), **option), result("IXI015"))
 
 
 @pytest.mark.parametrize("register_on", ["intensity", "tissues"])

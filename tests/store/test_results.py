@@ -46,7 +46,7 @@ def test_the_record_holds_versions_settings_seed_and_inputs(tmp_path):
     table.write_bytes(b"cells")
     record = json.loads(provenance("run", RunSettings(seed=7), {"table": table}).model_dump_json())
     assert record["seed"] == 7 and record["settings"]["folds"] == 5
-    assert {"armsclf", "antspyx", "numpy", "python"} <= set(record["versions"])
+    assert {"armsclf", "numba", "numpy", "python"} <= set(record["versions"])
     assert record["inputs"] == {"table": {"path": str(table), "sha256": hashlib.sha256(b"cells").hexdigest()}}
 
 

@@ -62,7 +62,7 @@ def test_a_scan_gets_its_bids_files_and_a_sidecar_that_tells_its_origin(tmp_path
     folder = out / "sub-01" / "ses-base" / "anat"
     assert names(folder) == {f"sub-01_ses-base_{ending}" for ending in endings}
     origin = read_json(next(folder.glob("*ravens.json")))["Provenance"]
-    assert origin["settings"]["resolution"] == 4 and "antspyx" in origin["versions"]
+    assert origin["settings"]["resolution"] == 4 and "numba" in origin["versions"]
     assert origin["inputs"]["scan"]["path"] == str(one.image)
 
 

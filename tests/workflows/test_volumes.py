@@ -143,14 +143,22 @@ def test_ready_maps_get_regional_sums(rows, tmp_path):
     assert "only if the map is modulated" in (out / "volumes.json").read_text()
 
 
-def test_the_regions_of_ready_maps_find_a_planted_loss_in_new_people(rows, new_manifest, tmp_path):
+def test_the_regions_of_ready_maps_find_a_planted_loss_in_new_people(tmp_path):
+    def simulated(seed, **groups):
+        folder = tmp_path / f"cohort-{seed}"
+        manifest = armsclf.simulate_cohort(
+            folder, kind="maps", spacing=6, effect=0.5, groups=groups, seed=seed
+        )
+        return rows_of(manifest).query("group != 'early'")
+
+    rows = simulated(0, control=15, early=15, late=15)
     broken = tmp_path / "broken.nii.gz"
     broken.write_text("not an image")
     rows = rows.assign(map=[broken, *rows["map"][1:]])
     result = armsclf.run(saved(rows, tmp_path / "maps.tsv"), tmp_path / "out", source="regions", **QUICK)
     assert list(result.failed) == [rows["participant_id"].iloc[0]]
     assert "only if the maps are modulated" in " ".join(result.analysis.metrics["notes"])
-    new = saved(rows_of(new_manifest).query("group != 'early'"), tmp_path / "new.tsv")
+    new = saved(simulated(1, control=14, early=8, late=8), tmp_path / "new.tsv")
     assert armsclf.predict(result.analysis.model, new, tmp_path / "new").metrics["balanced_accuracy"] > 0.85
 
 

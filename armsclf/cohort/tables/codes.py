@@ -112,7 +112,7 @@ def _is_code(code: float, suspects: Floats, others: Floats, seen: Range | None, 
 def _is_far_from_model(code: float, others: Floats, seen: Range) -> bool:
     least, most = others.min(initial=seen[0]), others.max(initial=seen[1])
     was_fitted_on = code in seen
-    return was_fitted_on or max(code - most, least - code) > 2 * (most - least)
+    return was_fitted_on or bool(max(code - most, least - code) > 2 * (most - least))
 
 
 def _is_beyond_tail(code: float, count: int, lower: Floats, n_columns: int) -> bool:

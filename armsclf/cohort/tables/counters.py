@@ -39,7 +39,7 @@ def row_counters(numbers: Floats, names: Sequence[str], ids: Sequence[str]) -> s
     in_ids = np.array([float((re.findall(r"\d{1,15}", one) or ["nan"])[-1]) for one in ids])
     return {
         names[index]
-        for index in candidates
+        for index in candidates.tolist()
         if (climbs[index] or _counts(numbers[:, index], names[index], in_ids, len(candidates)))
         and not quantity_of(names[index])
     }

@@ -7,12 +7,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
 
 from armsclf.cohort.tables.cells import plain_code
 from armsclf.errors import InputError, did_you_mean, listing
-
-_Item = TypeVar("_Item")
 
 _LONGEST_FILE_ID = 100
 _UNSAFE_IN_FILE_NAMES = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]|[. ]$')
@@ -37,7 +34,7 @@ def _loose(key: str) -> str:
     return (key.lstrip("0") or "0") if key.isdecimal() else key.casefold()
 
 
-def grouped(items: Iterable[_Item], key: Callable[[_Item], str]) -> dict[str, list[_Item]]:
+def grouped[Item](items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
     groups = defaultdict(list)
     for one in items:
         groups[key(one)].append(one)

@@ -41,11 +41,11 @@ def about_numbers(
     The `excused` rows raise no doubt. Where a model has `seen` head sizes in another unit than the stated
     one, they are converted in place.
     """
-    for position in np.flatnonzero((np.abs(table) > LARGEST_NUMBER).any(axis=0)):
+    for position in np.flatnonzero((np.abs(table) > LARGEST_NUMBER).any(axis=0)).tolist():
         _refuse_huge(column(names[position]), table[:, position])
     judged = np.where(excused[:, None], np.nan, table)
     coded = {}
-    for position in np.flatnonzero(may_have_codes(judged)):
+    for position in np.flatnonzero(may_have_codes(judged)).tolist():
         name, numbers = names[position], judged[:, position]
         if codes := likely_codes(numbers, seen.get(name), len(names)):
             coded[column(name)] = is_code = np.isin(numbers, codes)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,6 @@ ANALYSIS_FILES = (*_FILES_OF_ANY_TASK, "calibration.tsv")
 SPLITS_NAME = "splits.tsv"
 PREDICT_FILES = ("provenance.json", "predictions.tsv")
 _OTHER_TASKS = {"regression": "a number", "survival": "a time to an event"}
-_Pair = TypeVar("_Pair", bound=Pair)
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,7 +218,7 @@ def _pair_column(pairs: Sequence[Pair], classes: tuple[str, str]) -> tuple[str, 
     return pair.scaled_column, 1 if pair.positive == classes[1] else -1
 
 
-def _pair(pairs: Sequence[_Pair], classes: tuple[str, str]) -> _Pair:
+def _pair[Kind: Pair](pairs: Sequence[Kind], classes: tuple[str, str]) -> Kind:
     for pair in pairs:
         if {pair.negative, pair.positive} == set(classes):
             return pair
