@@ -22,6 +22,8 @@ def pytest_collection_modifyitems(config, items):
         # One worker runs a whole file, so that its fixtures are made once.
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.location[0]))
+        if item.get_closest_marker("release"):
+            item.add_marker(pytest.mark.extended)
     if not config.getoption("--extended"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("extended")])
         items[:] = [item for item in items if not item.get_closest_marker("extended")]

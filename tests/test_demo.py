@@ -21,7 +21,7 @@ def test_the_demo_runs_from_a_wheel_and_finds_what_it_planted(tmp_path):
     subprocess.run([*install, ROOT], check=True)
     assert (tmp_path / "site" / "armsclf" / "py.typed").exists()
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    command = [sys.executable, "-m", "armsclf", "demo", "out", "--group-size", "8", "--permutations", "99"]
+    command = [sys.executable, "-m", "armsclf", "demo", "out", "--group-size", "6", "--permutations", "99"]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "simulated" in done.stdout

@@ -22,6 +22,7 @@ def test_syn_repeats_exactly(head):
     np.testing.assert_array_equal(first, second)
 
 
+@pytest.mark.release
 def test_syn_improves_on_the_affine_and_keeps_the_volume_of_a_real_scan(real_data):
     scan = read_volume(next(real_data.glob("*/sub-IXI015/anat/*_T1w.nii.gz")))
     real.assert_better_than_affine(real.run(scan, registration="syn"), real.run(scan))

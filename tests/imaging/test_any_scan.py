@@ -45,7 +45,7 @@ def test_a_head_tilted_in_its_grid_gives_the_same_map(process, head, tidy):
     assert_same(process(moved(head.t1, (45, 0, 0))), tidy, 0.98, 0.01)
 
 
-@pytest.mark.extended
+@pytest.mark.release
 def test_a_sheared_grid_gives_the_same_map(process, head, tidy):
     shear = np.eye(4)
     shear[1, 2:] = 0.1, -5
@@ -53,7 +53,7 @@ def test_a_sheared_grid_gives_the_same_map(process, head, tidy):
     assert_same(process(resample(head.t1, sheared)), tidy, 0.98, 0.01)
 
 
-@pytest.mark.extended
+@pytest.mark.release
 def test_much_neck_gives_the_same_map(process, head, tidy):
     with_neck = np.pad(head.t1.data, ((0, 0), (0, 0), (70, 0)), "edge")
     with_neck[:, 20:80, :25] = 1200  # shoulders
@@ -85,12 +85,12 @@ def test_a_stripped_scan_gives_the_same_map_and_an_estimate_of_the_tiv(process, 
     ],
     ids=["standardised", "tiny, with negative air", "offset"],
 )
-@pytest.mark.extended
+@pytest.mark.release
 def test_negative_values_and_any_scale_give_the_same_map(process, head, tidy, change):
     assert_same(process(Volume(change(head.t1.data), head.t1.affine)), tidy)
 
 
-@pytest.mark.extended
+@pytest.mark.release
 def test_half_millimetre_voxels_give_the_same_map_and_outputs_on_their_own_grid(process, head, tidy):
     finer = head.t1.affine @ from_matvec(np.diag([0.25, 1, 1]), [-0.375, 0, 0])
     scan = Volume(np.repeat(head.t1.data, 4, axis=0), finer)

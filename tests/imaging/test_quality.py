@@ -100,7 +100,7 @@ def test_a_wrong_header_fails(why_it_fails, head, change, cause):
 
 
 @pytest.mark.parametrize("error", ["on the scalp", "shifted", "turned"])
-@pytest.mark.extended
+@pytest.mark.release
 def test_a_wrong_alignment_fails(why_it_fails, monkeypatch, head, tidy, error):
     wrong = {
         "on the scalp": tidy.warp.affine @ np.diag([1.2, 1.17, 1.2, 1]),
@@ -121,7 +121,7 @@ def test_a_wrong_alignment_fails(why_it_fails, monkeypatch, head, tidy, error):
         ("empty", "empty"),
     ],
 )
-@pytest.mark.extended
+@pytest.mark.release
 def test_a_wrong_mask_fails(why_it_fails, head, tidy, mni, error, cause):
     mask = tidy.mask.data > 0
     wrong = {

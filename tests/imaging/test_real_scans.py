@@ -112,6 +112,7 @@ def test_tissues_match_the_reference_labels(scan, result, reference):
 
 
 @pytest.mark.parametrize("name", ["colin27", "IXI072"])
+@pytest.mark.release
 def test_a_rescan_gives_the_same_volume_and_map(scan, result, name):
     again = run(rescanned(scan(name), white_signal(scan(name), result(name)), seed=0))
     assert again.grey.total_ml == pytest.approx(result(name).grey.total_ml, rel=0.01)
@@ -120,6 +121,7 @@ def test_a_rescan_gives_the_same_volume_and_map(scan, result, name):
 
 
 @pytest.mark.parametrize("degrees", [(45, 0, 0), (-45, 0, 0), (0, 45, 0), (0, 0, 45)])
+@pytest.mark.release
 def test_a_tilted_head_gives_the_same_map(scan, result, degrees):
     tilted = run(moved(scan("IXI072"), degrees, margin=20))
     assert tilted.quality.status == "pass"
@@ -131,11 +133,13 @@ def test_a_tilted_head_gives_the_same_map(scan, result, degrees):
     [{"register_on": "tissues"}, {"resolution": 1}, {"resolution": 3}],
     ids=str,
 )
+@pytest.mark.release
 def test_each_option_improves_on_the_affine_and_keeps_the_volume(scan, result, option):
     assert_better_than_affine(run(scan("IXI015"), **option), result("IXI015"))
 
 
 @pytest.mark.parametrize("register_on", ["intensity", "tissues"])
+@pytest.mark.release
 def test_colin27_as_the_template_draws_a_brain_to_its_own_folds(scan, path_of, result, register_on):
     found = run(scan("IXI015"), template=path_of("stripped"), register_on=register_on)
     assert found.quality.status == "pass"
@@ -147,6 +151,7 @@ def test_colin27_as_the_template_draws_a_brain_to_its_own_folds(scan, path_of, r
     assert ours > default + 0.03
 
 
+@pytest.mark.release
 def test_the_users_mask_is_used_and_a_tight_one_fails(scan, reference):
     t1, (brain, grey, _) = scan("IXI015"), reference("IXI015")
     found = run(t1, Volume(brain, t1.affine), resolution=3)

@@ -24,6 +24,7 @@ def manifest(tmp_path_factory):
     return path
 
 
+@pytest.mark.release
 def test_both_analyses_run_and_are_validated_on_the_new_controls(manifest, tmp_path):
     study = PIPELINES / "koutsouleris-2009.toml"
     analyses = armsclf.run(manifest, tmp_path / "out", study=study, **QUICK).analyses

@@ -103,6 +103,7 @@ def test_permutations_on_dask_survive_a_killed_worker(table, unbroken, out, tmp_
     assert numbers(out / ANALYSIS) == numbers(unbroken / ANALYSIS)
 
 
+@pytest.mark.release
 def test_a_read_only_installation_without_a_home_works_and_caches_its_kernels(table, unbroken, tmp_path):
     source = Path(armsclf.__file__).parent
     package = shutil.copytree(

@@ -78,6 +78,7 @@ def test_an_interrupted_run_resumes(bids, unbroken, out, number, code):
     assert outputs(out) == outputs(unbroken)
 
 
+@pytest.mark.release
 def test_a_full_disk_stops_the_run_and_fails_nobody(bids, unbroken, out):
     shutil.copytree(unbroken, out)
     shutil.rmtree(out / "sub-2")
@@ -147,6 +148,7 @@ def test_concurrent_jobs_share_one_out(bids, unbroken, out):
     assert outputs(out) == outputs(unbroken)
 
 
+@pytest.mark.release
 def test_one_job_means_one_computing_thread_and_nothing_is_written_at_home(bids, unbroken, out, tmp_path):
     home = tmp_path / "home"
     home.mkdir()
@@ -170,6 +172,7 @@ def test_one_job_means_one_computing_thread_and_nothing_is_written_at_home(bids,
     assert not any(home.iterdir())
 
 
+@pytest.mark.release
 def test_scans_on_dask_survive_a_killed_worker(bids, unbroken, out, tmp_path):
     with dask_cluster(tmp_path / "dask") as cluster:
         command = process(

@@ -174,7 +174,7 @@ def test_a_damaged_map_changes_nobody_elses_result(analysis, new_manifest, valid
         predicted(analysis.model, rows[2:3], tmp_path)
 
 
-@pytest.mark.extended
+@pytest.mark.release
 def test_a_model_carries_its_own_template_and_recognises_its_scans(real_data, tmp_path):
     template = tmp_path / "colin.nii.gz"
     template.write_bytes((real_data / "odd-scans/sub-stripped/anat/sub-stripped_T1w.nii.gz").read_bytes())
